@@ -1,0 +1,85 @@
+// Counting devices, switching between them, and owning the handles that live on one.
+#pragma once
+
+#include <hipbuf/detail/runtime.hpp>
+
+namespace hipbuf::detail {
+
+/// The number of devices, which the runtime is asked for once. 0 leaves the reason in `status`.
+inline int count_devices(hipError_t& status) noexcept {
+  status = hipSuccess;
+  int n = the_runtime().device_count.load(std::memory_order_relaxed);
+  if (n != 0) return n;
+  status = hipGetDeviceCount(&n);
+  if (status != hipSuccess || n == 0) {
+    (void)hipGetLastError();
+    if (status == hipSuccess) status = hipErrorNoDevice;
+    return 0;
+  }
+  if (n > max_devices) n = max_devices;
+  the_runtime().device_count.store(n, std::memory_order_relaxed);
+  return n;
+}
+
+/// The number of devices, which is not 0.
+[[gnu::noinline]] inline int require_devices(call_site where) {
+  hipError_t status = hipSuccess;
+  const int n = count_devices(status);
+  check_call(status, "hipGetDeviceCount", where);
+  return n;
+}
+
+inline int current_device(call_site where) {
+  int id = 0;
+  check_call(hipGetDevice(&id), "hipGetDevice", where);
+  return id;
+}
+
+/// Makes a device current for a scope.
+class device_scope {
+ public:
+  [[gnu::noinline]] device_scope(int device, call_site where) {
+    check_call(enter(device), "switching devices", where);
+  }
+  /// For destructors, which report a failure and carry on.
+  [[gnu::noinline]] explicit device_scope(int device) noexcept { report_call(enter(device), "switching devices"); }
+  device_scope(const device_scope&) = delete;
+  device_scope& operator=(const device_scope&) = delete;
+  ~device_scope() {
+    if (switched_) report_call(saved_.restore(), "restoring the current device");
+  }
+
+ private:
+  hipError_t enter(int device) noexcept {
+    int current = 0;
+    hipError_t status = hipGetDevice(&current);
+    if (status != hipSuccess || current == device) return status;
+    status = saved_.save(current);
+    if (status == hipSuccess) status = hipSetDevice(device);
+    switched_ = status == hipSuccess;
+    return status;
+  }
+
+  saved_device saved_;
+  bool switched_ = false;
+};
+
+struct handle_deleter {
+  hipError_t (*destroy)(void*);
+  const char* call;
+  int device;
+
+  void operator()(void* native) const noexcept {
+    if (the_runtime().gone) return;
+    const device_scope scope(device);
+    report_call(destroy(native), call);
+  }
+};
+
+/// Takes ownership of a handle on `device`. Its last owner calls `destroy`, which `call` names in an error.
+[[gnu::noinline]] inline handle own(void* native, hipError_t (*destroy)(void*), const char* call, int device) {
+  watch_for_exit();
+  return {native, handle_deleter{destroy, call, device}};
+}
+
+}  // namespace hipbuf::detail

@@ -1,0 +1,196 @@
+// Opening, finding, ordering, waiting for and closing streams.
+#pragma once
+
+#include <hipbuf/detail/device_state.hpp>
+#include <hipbuf/detail/host_task.hpp>
+#include <mutex>
+#include <string>
+
+namespace hipbuf::detail {
+
+/// Gives a native stream its shared state and a new id.
+[[gnu::cold, gnu::noinline]] inline stream_info register_stream(stream_info info, const handle& keep,
+                                                                const char* name) {
+  runtime& rt = the_runtime();
+  const std::lock_guard lock(rt.lock);
+  stream_state* state = rt.streams;
+  while (state != nullptr && state->id != 0) state = state->next;
+  if (state == nullptr) {
+    state = new stream_state;
+    state->owner = &rt;
+    state->next = rt.streams;
+    rt.streams = state;
+  }
+  const std::lock_guard state_lock(state->lock);
+  state->name = name;
+  info.state = state;
+  info.id = ++rt.last_stream_id;
+  state->info = info;
+  state->keep = keep;
+  state->id = info.id;
+  return info;
+}
+
+inline stream_info open_stream(int device, int priority, bool non_blocking, const char* name, call_site where) {
+  const device_scope scope(device, where);
+  hipStream_t native = nullptr;
+  check_call(hipStreamCreateWithPriority(&native, non_blocking ? hipStreamNonBlocking : hipStreamDefault, priority),
+             "hipStreamCreateWithPriority", where);
+  const handle keep =
+      own(native, [](void* s) { return hipStreamDestroy(static_cast<hipStream_t>(s)); }, "hipStreamDestroy", device);
+  return register_stream({.native = native, .device = device, .ordinary = !non_blocking}, keep, name);
+}
+
+[[gnu::noinline]] inline stream_info null_stream(int device) {
+  auto& slot = the_runtime().null_streams[device];
+  stream_state* state = slot.load(std::memory_order_acquire);
+  if (state == nullptr) {
+    stream_state* const fresh = register_stream({.device = device}, nullptr, "null").state;
+    if (slot.compare_exchange_strong(state, fresh)) return fresh->info;
+    fresh->id = 0;  // another thread was first
+  }
+  return state->info;
+}
+
+/// Identifies a raw handle. Handles recur, but never among live streams, so one of ours is recognised safely.
+inline stream_info find_stream(hipStream_t native, int device, call_site where) {
+  if (native == nullptr) return null_stream(device);
+  runtime& rt = the_runtime();
+  {
+    const std::lock_guard lock(rt.lock);
+    for (const stream_state* state = rt.streams; state != nullptr; state = state->next) {
+      if (state->id == 0 || state->info.native != native) continue;
+      if (state->info.device == device) return state->info;
+      fail<usage_error>(where, "the stream is on device %d, not device %d", state->info.device, device);
+    }
+  }
+  unsigned flags = hipStreamDefault;
+  if (native != hipStreamPerThread) {
+    const device_scope scope(device, where);
+    check_call(hipStreamGetFlags(native, &flags), "hipStreamGetFlags", where);
+  }
+  return {.native = native, .device = device, .ordinary = (flags & hipStreamNonBlocking) == 0};
+}
+
+inline void require_open(const stream_info& s, call_site where) {
+  if (s.device < 0) fail<usage_error>(where, "the stream is empty: it was moved from, or never set");
+  if (s.closed()) fail<usage_error>(where, "the stream_ref refers to a stream that has been destroyed");
+}
+
+/// Keeps the native handle of `s` valid while `keep` lives. False if the stream has closed.
+[[gnu::noinline]] inline bool hold(const stream_info& s, handle& keep) noexcept {
+  if (s.foreign()) return true;
+  const std::lock_guard lock(s.state->lock);
+  if (s.closed()) return false;
+  keep = s.state->keep;
+  return true;
+}
+
+inline std::string stream_name(const stream_info& s) {
+  if (s.foreign()) return {};
+  const std::lock_guard lock(s.state->lock);
+  return s.closed() ? std::string() : s.state->name;
+}
+
+/// Waits for a stream of the current device.
+[[gnu::noinline]] inline void synchronize_here(const stream_info& s, call_site where) {
+  check_call(hipStreamSynchronize(s.native), "hipStreamSynchronize", where);
+  reap_host_tasks();
+}
+
+/// Waits for a stream that another thread may be closing.
+[[gnu::noinline]] inline void synchronize_stream(const stream_info& s, call_site where) {
+  handle keep;
+  if (!hold(s, keep)) return;
+  const device_scope scope(s.device, where);
+  synchronize_here(s, where);
+}
+
+[[gnu::noinline]] inline void synchronize_device(int device, call_site where) {
+  const device_scope scope(device, where);
+  check_call(hipDeviceSynchronize(), "hipDeviceSynchronize", where);
+  reap_host_tasks();
+}
+
+/// Whether work sent to a stream of the current device would go into a graph, or would spoil a capture.
+inline bool is_capturing(const stream_info& s, call_site where) {
+  hipStreamCaptureStatus capture = hipStreamCaptureStatusNone;
+  const hipError_t status = hipStreamIsCapturing(s.native, &capture);
+  if (status == hipErrorStreamCaptureImplicit) {  // the null stream, while an ordinary stream is captured
+    (void)hipGetLastError();
+    return true;
+  }
+  check_call(status, "hipStreamIsCapturing", where);
+  return capture != hipStreamCaptureStatusNone;
+}
+
+/// A new event on the current device, which is `device`.
+[[gnu::noinline]] inline handle make_event(int device, call_site where, bool timed = false) {
+  hipEvent_t native = nullptr;
+  check_call(hipEventCreateWithFlags(&native, timed ? hipEventDefault : hipEventDisableTiming),
+             "hipEventCreateWithFlags", where);
+  return own(native, [](void* e) { return hipEventDestroy(static_cast<hipEvent_t>(e)); }, "hipEventDestroy", device);
+}
+
+inline hipEvent_t as_event(const handle& event) noexcept { return static_cast<hipEvent_t>(event.get()); }
+
+/// Makes later work on `waiter` come after what is now queued on `s`. The host does not wait.
+[[gnu::noinline]] inline void order_after(const stream_info& waiter, const stream_info& s, call_site where) {
+  handle keep;
+  if (waiter == s || !hold(s, keep)) return;
+  const device_scope scope(s.device, where);
+  const handle event = make_event(s.device, where);
+  check_call(hipEventRecord(as_event(event), s.native), "hipEventRecord", where);
+  const device_scope waiter_scope(waiter.device, where);
+  check_call(hipStreamWaitEvent(waiter.native, as_event(event), 0), "hipStreamWaitEvent", where);
+}
+
+/// Waits for the stream and retires its id. AMD's hipStreamDestroy waits and CUDA's does not; waiting on both means
+/// that whatever remembers a closed stream knows its work to be complete. Events keep the native handle alive.
+[[gnu::noinline]] inline void close_stream(const stream_info& s) noexcept {
+  if (s.state == nullptr || s.state->owner->gone) return;
+  const device_scope scope(s.device);
+  try {
+    synchronize_here(s, {});
+  } catch (...) {
+    report_current_exception();
+    (void)hipDeviceSynchronize();  // the work may still be running, and its memory is about to be reused
+  }
+  for (stream_attachment* a = s.state->attachments.exchange(nullptr); a != nullptr;) {
+    const std::unique_ptr<stream_attachment> dying(a);
+    a = a->next;
+    dying->stream_closed();
+  }
+  handle last;
+  const std::lock_guard lock(s.state->lock);
+  last.swap(s.state->keep);
+  s.state->id = 0;
+}
+
+/// One non-blocking stream of the library's own on each device that needs it.
+class helper_streams final : public service {
+ public:
+  [[gnu::cold]] stream_info on(int device, call_site where) {
+    const std::lock_guard lock(lock_);
+    if (streams_[device].device < 0) streams_[device] = open_stream(device, 0, true, "hipbuf", where);
+    return streams_[device];
+  }
+
+  void shut_down() override {
+    for (stream_info& s : streams_) {
+      close_stream(s);
+      s = {};
+    }
+  }
+
+ private:
+  std::mutex lock_;
+  stream_info streams_[max_devices];
+};
+
+HIPBUF_DETAIL_SHARED inline stream_info helper_stream(int device, call_site where) {
+  static auto* const helpers = start_service<helper_streams>();
+  return helpers->on(device, where);
+}
+
+}  // namespace hipbuf::detail

@@ -1,0 +1,285 @@
+/// @file
+/// Devices: choosing one, asking about it, and peer access.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <compare>
+#include <hipbuf/detail/environment.hpp>
+#include <hipbuf/detail/streams.hpp>
+#include <string>
+#include <string_view>
+
+namespace hipbuf {
+
+/// A version or a compute capability.
+struct version {
+  int major = 0;  ///< The part before the dot.
+  int minor = 0;  ///< The part after it.
+  /// Orders by `major`, then `minor`.
+  friend auto operator<=>(const version&, const version&) = default;
+};
+
+/// What a device allows a kernel.
+struct device_limits {
+  std::size_t warp_size = 0;                ///< Threads that run in step: 64 on gfx9, else 32.
+  std::size_t multiprocessors = 0;          ///< Compute units.
+  std::size_t max_threads_per_block = 0;    ///< The most threads in a block.
+  std::size_t shared_memory_per_block = 0;  ///< In bytes.
+  std::array<std::size_t, 3> max_block{};   ///< The most threads along each axis of a block.
+  std::array<std::size_t, 3> max_grid{};    ///< The most blocks along each axis of a grid.
+};
+
+/// A device's memory, in bytes.
+struct memory_info {
+  std::size_t free = 0;   ///< Not allocated by any process. What a pool holds idle is not free.
+  std::size_t total = 0;  ///< All of it.
+};
+
+namespace detail {
+
+inline int device_attribute(hipDeviceAttribute_t which, int device, call_site where) {
+  int value = 0;
+  check_call(hipDeviceGetAttribute(&value, which, device), "hipDeviceGetAttribute", where);
+  return value;
+}
+
+/// A device's limits, which every launch reads, so they are asked for once.
+HIPBUF_DETAIL_SHARED inline const device_limits& limits_of(int device, call_site where) {
+  static std::atomic<const device_limits*> known[max_devices];
+  const device_limits* limits = known[device].load(std::memory_order_acquire);
+  if (limits != nullptr) return *limits;
+  const auto get = [&](hipDeviceAttribute_t which) {
+    return std::size_t{static_cast<unsigned>(device_attribute(which, device, where))};
+  };
+  auto fresh = std::make_unique<device_limits>(device_limits{
+      get(hipDeviceAttributeWarpSize),
+      get(hipDeviceAttributeMultiprocessorCount),
+      get(hipDeviceAttributeMaxThreadsPerBlock),
+      get(hipDeviceAttributeMaxSharedMemoryPerBlock),
+      {get(hipDeviceAttributeMaxBlockDimX), get(hipDeviceAttributeMaxBlockDimY), get(hipDeviceAttributeMaxBlockDimZ)},
+      {get(hipDeviceAttributeMaxGridDimX), get(hipDeviceAttributeMaxGridDimY), get(hipDeviceAttributeMaxGridDimZ)}});
+  return known[device].compare_exchange_strong(limits, fresh.get()) ? *fresh.release() : *limits;
+}
+
+/// Which devices may reach which others' memory. HIP cannot be asked, so this holds what the library turned on.
+class peer_table final : public service {
+ public:
+  void set(int device, int peer, bool on, call_site where) {
+    const device_scope scope(device, where);
+    const hipError_t status = on ? hipDeviceEnablePeerAccess(peer, 0) : hipDeviceDisablePeerAccess(peer);
+    if (status == hipErrorPeerAccessAlreadyEnabled || status == hipErrorPeerAccessNotEnabled) {
+      (void)hipGetLastError();
+    } else {
+      check_call(status, on ? "hipDeviceEnablePeerAccess" : "hipDeviceDisablePeerAccess", where);
+    }
+    states_[device][peer] = on ? state::on : state::off;
+  }
+
+  [[nodiscard]] bool reaches(int device, int peer, call_site where) {
+    if (states_[device][peer] == state::to_renew) set(device, peer, true, where);
+    return states_[device][peer] == state::on;
+  }
+
+  // A hipDeviceReset may follow, which turns peer access off behind our back.
+  void shut_down() override {
+    for (auto& row : states_) {
+      for (auto& s : row) {
+        if (s == state::on) s = state::to_renew;
+      }
+    }
+  }
+
+ private:
+  enum class state : std::uint8_t { off, on, to_renew };
+  std::atomic<state> states_[max_devices][max_devices] = {};
+};
+
+HIPBUF_DETAIL_SHARED inline peer_table& peers() {
+  static auto* const table = start_service<peer_table>();
+  return *table;
+}
+
+}  // namespace detail
+
+/// One GPU, by its number among those that the process can see. Every member throws hip_error if the runtime fails.
+class device {
+ public:
+  /// @throws bounds_error if there is no device `id`, and hip_error if there is no GPU at all.
+  template <detail::integer I>
+  explicit device(I id, call_site where = call_site::here()) : id_(static_cast<int>(id)) {
+    const int n = detail::require_devices(where);
+    if (const std::size_t asked = detail::count(id, where); asked >= static_cast<std::size_t>(n)) {
+      detail::fail<bounds_error>(where, "there is no device %zu: the process sees %d", asked, n);
+    }
+  }
+
+  /// @cond
+  device(detail::from_parts, int id) noexcept : id_(id) {}
+  /// @endcond
+
+  /// The number of devices, which is 0 with no GPU or no driver.
+  [[nodiscard]] static int count() noexcept {
+    hipError_t ignored = hipSuccess;
+    return detail::count_devices(ignored);
+  }
+
+  /// The calling thread's current device.
+  [[nodiscard]] static device current(call_site where = call_site::here()) {
+    return {detail::from_parts{}, detail::current_device(where)};
+  }
+
+  /// Deals devices out to ranks in turn: device `(rank + offset) % count()`.
+  /// @throws bounds_error if either is negative.
+  [[nodiscard]] static device for_rank(detail::count rank, detail::count offset = 0) {
+    const auto n = static_cast<std::size_t>(detail::require_devices(rank.where));
+    return {detail::from_parts{}, static_cast<int>((rank % n + offset % n) % n)};
+  }
+
+  /// `for_rank` of the process's rank on its node, as Open MPI, MVAPICH, MPICH, PALS, Flux or Slurm gives it.
+  /// With no rank, it is the only device.
+  /// @throws usage_error if the rank is malformed, or there is none and there are several devices.
+  [[nodiscard]] static device for_local_rank(call_site where = call_site::here()) {
+    const int n = detail::require_devices(where);
+    // Schedulers come last: the ranks of an mpirun inside a batch job all inherit the job script's SLURM_LOCALID.
+    for (const char* name : {"OMPI_COMM_WORLD_LOCAL_RANK", "MV2_COMM_WORLD_LOCAL_RANK", "MPI_LOCALRANKID",
+                             "PALS_LOCAL_RANKID", "FLUX_TASK_LOCAL_ID", "SLURM_LOCALID"}) {
+      if (const auto rank = detail::number_from_environment(name, where)) return for_rank({*rank, where});
+    }
+    if (n > 1) {
+      detail::fail<usage_error>(where,
+                                "there are %d devices and no local rank in the environment to choose by; start the "
+                                "program with srun, mpirun or flux run, or use device::for_rank",
+                                n);
+    }
+    return {detail::from_parts{}, 0};
+  }
+
+  /// The number that HIP knows the device by.
+  [[nodiscard]] int id() const noexcept { return id_; }
+
+  /// Makes this the calling thread's current device.
+  void make_current(call_site where = call_site::here()) const {
+    detail::check_call(hipSetDevice(id_), "hipSetDevice", where);
+  }
+
+  /// Waits for all work on the device.
+  void synchronize(call_site where = call_site::here()) const { detail::synchronize_device(id_, where); }
+
+  /// The product name.
+  [[nodiscard]] std::string name(call_site where = call_site::here()) const { return properties(where).name; }
+
+  /// The name that compilers know it by, such as "gfx90a:sramecc+:xnack-" or "sm_90".
+  [[nodiscard]] std::string architecture(call_site where = call_site::here()) const {
+    char text[256];
+    detail::write_architecture(properties(where), text, sizeof text);
+    return text;
+  }
+
+  /// The compute capability: 9.0 for sm_90 and gfx90a, 9.4 for gfx942.
+  [[nodiscard]] version compute_capability(call_site where = call_site::here()) const {
+    return {detail::device_attribute(hipDeviceAttributeComputeCapabilityMajor, id_, where),
+            detail::device_attribute(hipDeviceAttributeComputeCapabilityMinor, id_, where)};
+  }
+
+  /// What it allows a kernel.
+  [[nodiscard]] device_limits limits(call_site where = call_site::here()) const {
+    return detail::limits_of(id_, where);
+  }
+
+  /// Its free and total memory.
+  [[nodiscard]] memory_info memory(call_site where = call_site::here()) const {
+    const detail::device_scope scope(id_, where);
+    memory_info info;
+    detail::check_call(hipMemGetInfo(&info.free, &info.total), "hipMemGetInfo", where);
+    return info;
+  }
+
+  /// Whether the hardware lets this device's kernels use the memory of `peer`.
+  [[nodiscard]] bool can_access_peer(device peer, call_site where = call_site::here()) const {
+    int can = 1;
+    if (peer != *this) detail::check_call(hipDeviceCanAccessPeer(&can, id_, peer.id_), "hipDeviceCanAccessPeer", where);
+    return can != 0;
+  }
+
+  /// Lets this device's kernels use the memory of `peer`. Call it even if raw HIP has already done so: HIP cannot
+  /// be asked, and `launch` goes by these calls.
+  /// @throws usage_error if the hardware cannot.
+  void enable_peer_access(device peer, call_site where = call_site::here()) const {
+    if (!can_access_peer(peer, where)) {
+      detail::fail<usage_error>(where, "device %d cannot access the memory of device %d; copy the data over instead",
+                                id_, peer.id_);
+    }
+    if (peer != *this) detail::peers().set(id_, peer.id_, true, where);
+  }
+
+  /// Undoes `enable_peer_access`, if it was called.
+  void disable_peer_access(device peer, call_site where = call_site::here()) const {
+    if (peer != *this && has_peer_access(peer, where)) detail::peers().set(id_, peer.id_, false, where);
+  }
+
+  /// Whether this device's kernels may use the memory of `peer` now.
+  [[nodiscard]] bool has_peer_access(device peer, call_site where = call_site::here()) const {
+    return peer == *this || detail::peers().reaches(id_, peer.id_, where);
+  }
+
+  /// Compares the ids.
+  friend auto operator<=>(const device&, const device&) = default;
+
+ private:
+  [[nodiscard]] hipDeviceProp_t properties(call_site where) const {
+    hipDeviceProp_t result{};
+    detail::check_call(hipGetDeviceProperties(&result, id_), "hipGetDeviceProperties", where);
+    return result;
+  }
+
+  int id_;
+};
+
+/// Makes a device current until the end of the scope, then goes back to the one before, whatever was made current
+/// in between.
+class [[nodiscard]] device_guard {
+ public:
+  /// @throws hip_error if the runtime cannot switch.
+  explicit device_guard(device d, call_site where = call_site::here()) {
+    detail::check_call(saved_.save(detail::current_device(where)), "saving the current device", where);
+    d.make_current(where);
+  }
+  device_guard(const device_guard&) = delete;
+  device_guard& operator=(const device_guard&) = delete;
+  ~device_guard() {
+    if (!detail::the_runtime().gone) detail::report_call(saved_.restore(), "restoring the current device");
+  }
+
+ private:
+  detail::saved_device saved_;
+};
+
+/// What this program was built for: "amd", "nvidia" or "simulator".
+[[nodiscard]] constexpr std::string_view platform() noexcept { return detail::platform_name; }
+
+/// The driver's version. On NVIDIA it is CUDA's.
+/// @throws hip_error if the runtime fails.
+[[nodiscard]] inline version driver_version(call_site where = call_site::here()) {
+  int number = 0;
+  detail::check_call(hipDriverGetVersion(&number), "hipDriverGetVersion", where);
+  return {detail::split_version(number).major, detail::split_version(number).minor};
+}
+
+/// The runtime's version. On NVIDIA it is CUDA's.
+/// @throws hip_error if the runtime fails.
+[[nodiscard]] inline version runtime_version(call_site where = call_site::here()) {
+  int number = 0;
+  detail::check_call(hipRuntimeGetVersion(&number), "hipRuntimeGetVersion", where);
+  return {detail::split_version(number).major, detail::split_version(number).minor};
+}
+
+/// Joins the library's threads and gives back all that it keeps for reuse. The library starts again on next use.
+/// Call it before `hipDeviceReset`, while no other thread is using the library.
+/// @throws hip_error if the runtime fails.
+inline void shutdown() {
+  detail::reap_host_tasks();
+  for (detail::service* s = detail::the_runtime().services; s != nullptr; s = s->next) s->shut_down();
+}
+
+}  // namespace hipbuf

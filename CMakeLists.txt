@@ -1,0 +1,48 @@
+cmake_minimum_required(VERSION 3.21...4.0)
+project(hipbuf VERSION 0.1.0 DESCRIPTION "Owns GPU memory and moves data in and out of it, on HIP" LANGUAGES CXX)
+
+# The targets come from the same file as they do after an install, and find_package(hipbuf) finds this checkout.
+set(hipbuf_DIR "${PROJECT_SOURCE_DIR}/cmake")
+if(PROJECT_IS_TOP_LEVEL)
+  set(hipbuf_last_resort sim)
+endif()
+include(cmake/hipbuf-config.cmake)
+
+option(HIPBUF_INSTALL "Install hipbuf's headers and CMake package" ${PROJECT_IS_TOP_LEVEL})
+if(HIPBUF_INSTALL)
+  include(cmake/install.cmake)
+endif()
+
+if(NOT PROJECT_IS_TOP_LEVEL)
+  return()
+endif()
+
+option(HIPBUF_BUILD_TESTS "Build the tests" ON)
+option(HIPBUF_BUILD_EXAMPLES "Build the examples" ON)
+option(HIPBUF_BUILD_BENCHMARKS "Build the benchmarks, which need Google Benchmark" OFF)
+set(HIPBUF_TIMED_OPTIONS "" CACHE STRING "More compiler options for the examples and benchmarks, such as -O2")
+
+if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Release, Debug, RelWithDebInfo or None" FORCE)
+endif()
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
+set_target_properties(hipbuf::hipbuf hipbuf::sim PROPERTIES SYSTEM OFF) # our own builds want warnings from the headers
+file(WRITE "${PROJECT_BINARY_DIR}/platform.txt" "${hipbuf_PLATFORM}\n")
+
+if(HIPBUF_BUILD_TESTS OR HIPBUF_BUILD_EXAMPLES OR HIPBUF_BUILD_BENCHMARKS)
+  hipbuf_enable_kernels()
+  enable_testing()
+  include(tests/cmake/functions.cmake)
+endif()
+if(HIPBUF_BUILD_EXAMPLES)
+  add_subdirectory(examples)
+endif()
+if(HIPBUF_BUILD_TESTS)
+  add_subdirectory(tests)
+endif()
+if(HIPBUF_BUILD_BENCHMARKS)
+  add_subdirectory(tests/benchmarks)
+endif()

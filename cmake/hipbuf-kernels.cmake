@@ -1,0 +1,91 @@
+# Compiling files that define kernels, in the same words on every platform.
+
+# hipbuf_enable_kernels()
+#
+# Sets up the platform's device compiler and defines hipbuf::kernels. Like enable_language, which it may call, it
+# belongs in the top CMakeLists.txt.
+macro(hipbuf_enable_kernels)
+  if(NOT TARGET hipbuf::kernels)
+    hipbuf_detail_choose_kernel_compiler()
+    if(hipbuf_KERNEL_COMPILER MATCHES "^(HIP|CUDA)$")
+      enable_language(${hipbuf_KERNEL_COMPILER})
+    endif()
+    hipbuf_detail_define_kernels_target()
+  endif()
+endmacro()
+
+# hipbuf_kernel_sources(<target> <source>...)
+#
+# Adds sources that define kernels to a target, for the device compiler. Its other sources stay plain C++.
+function(hipbuf_kernel_sources target)
+  if(NOT TARGET hipbuf::kernels)
+    message(FATAL_ERROR "Call hipbuf_enable_kernels() in the top CMakeLists.txt before hipbuf_kernel_sources().")
+  endif()
+  target_sources(${target} PRIVATE ${ARGN})
+  set(property SOURCE ${ARGN} TARGET_DIRECTORY ${target})
+
+  if(hipbuf_KERNEL_COMPILER MATCHES "^(HIP|CUDA)$")
+    string(TOLOWER ${hipbuf_KERNEL_COMPILER} language)
+    set_property(${property} PROPERTY LANGUAGE ${hipbuf_KERNEL_COMPILER})
+    target_compile_features(${target} PRIVATE ${language}_std_20)
+    if(language STREQUAL "cuda")
+      # These let nvcc accept what HIP's own compiler does. Before 3.25.2, CMake cannot ask nvcc for C++20.
+      set_property(${property} APPEND PROPERTY COMPILE_OPTIONS --expt-relaxed-constexpr --extended-lambda
+        $<$<VERSION_LESS:${CMAKE_VERSION},3.25.2>:-std=c++20>)
+    endif()
+  elseif(hipbuf_KERNEL_COMPILER MATCHES "^(CXX|hipcc)$")
+    list(TRANSFORM hipbuf_ARCHITECTURES PREPEND --offload-arch= OUTPUT_VARIABLE architectures)
+    set_property(${property} APPEND PROPERTY COMPILE_OPTIONS -xhip ${architectures})
+    get_property(launcher TARGET ${target} PROPERTY CXX_COMPILER_LAUNCHER)
+    if(hipbuf_KERNEL_COMPILER STREQUAL "hipcc" AND NOT launcher MATCHES "hipcc-launcher")
+      set_property(TARGET ${target} PROPERTY CXX_COMPILER_LAUNCHER
+        sh "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/hipcc-launcher" "${CMAKE_CXX_COMPILER}" "${HIPBUF_HIPCC}" ${launcher})
+    endif()
+  endif()
+endfunction()
+
+# Sets hipbuf_KERNEL_COMPILER to one of:
+#   HIP, CUDA  that language of CMake's
+#   CXX        the C++ compiler is hipcc or amdclang++ already
+#   hipcc      hipcc stands in for the C++ compiler, where CMake's HIP language does not work, as on Debian 12
+#   host       the simulator's kernels are plain C++
+function(hipbuf_detail_choose_kernel_compiler)
+  if(hipbuf_PLATFORM STREQUAL "none")
+    message(FATAL_ERROR "hipbuf: HIP was not found, so kernels cannot be compiled. Set ROCM_PATH to where HIP is, "
+      "or ask for the simulator with -DHIPBUF_PLATFORM=sim.")
+  elseif(hipbuf_PLATFORM STREQUAL "sim")
+    set(compiler host)
+  elseif(hipbuf_PLATFORM STREQUAL "nvidia")
+    set(compiler CUDA)
+    if(NOT CMAKE_CUDA_COMPILER AND NOT DEFINED ENV{CUDACXX})
+      set(CMAKE_CUDA_COMPILER "${CUDAToolkit_NVCC_EXECUTABLE}" CACHE FILEPATH "The CUDA compiler" FORCE)
+    endif()
+  else()
+    if(GPU_TARGETS AND NOT CMAKE_HIP_ARCHITECTURES)
+      set(CMAKE_HIP_ARCHITECTURES "${GPU_TARGETS}")
+      set(CMAKE_HIP_ARCHITECTURES "${GPU_TARGETS}" PARENT_SCOPE)
+    endif()
+    set(hipbuf_ARCHITECTURES "${CMAKE_HIP_ARCHITECTURES}" CACHE INTERNAL "What AMD kernels are compiled for")
+    if(CMAKE_CXX_COMPILER MATCHES "(hipcc|amdclang\\+\\+)$")
+      set(compiler CXX)
+    else()
+      include(CheckLanguage)
+      check_language(HIP)
+      set(compiler HIP)
+      if(NOT CMAKE_HIP_COMPILER)
+        set(compiler hipcc)
+        find_program(HIPBUF_HIPCC hipcc REQUIRED HINTS "${HIPBUF_HIP_INCLUDE_DIR}/../bin" DOC "The HIP compiler")
+      endif()
+    endif()
+  endif()
+  set(hipbuf_KERNEL_COMPILER ${compiler} CACHE INTERNAL "How kernels are compiled")
+endfunction()
+
+function(hipbuf_detail_define_kernels_target)
+  add_library(hipbuf::kernels INTERFACE IMPORTED GLOBAL)
+  target_link_libraries(hipbuf::kernels INTERFACE -Wl,-u,hipbuf_kernels_anchor hipbuf_kernels hipbuf::hipbuf)
+  add_library(hipbuf_kernels STATIC EXCLUDE_FROM_ALL)
+  hipbuf_kernel_sources(hipbuf_kernels "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/kernels.cpp")
+  target_link_libraries(hipbuf_kernels PRIVATE hipbuf::hipbuf)
+  set_target_properties(hipbuf_kernels PROPERTIES POSITION_INDEPENDENT_CODE ON)
+endfunction()

@@ -1,0 +1,11 @@
+# Each folder is a project of its own, which registers its tests with add_test. Here they run again in checked mode.
+add_compile_options(${HIPBUF_TIMED_OPTIONS})
+hipbuf_add_folders()
+foreach(folder IN LISTS folders)
+  get_property(tests DIRECTORY ${folder} PROPERTY TESTS)
+  if(tests)
+    hipbuf_add_test(example.${folder}.checked ONCE ENVIRONMENT HIPBUF_CHECK=1 LABELS checked
+      COMMAND "${CMAKE_CTEST_COMMAND}" --test-dir "${CMAKE_CURRENT_BINARY_DIR}/${folder}" --verbose --no-tests=error)
+    set_tests_properties(example.${folder}.checked PROPERTIES FAIL_REGULAR_EXPRESSION "\n[0-9]+: hipbuf: ")
+  endif()
+endforeach()

@@ -1,0 +1,101 @@
+# How the project's own programs are built and handed to ctest.
+#
+# Labels: "checked" marks a second run with HIPBUF_CHECK=1, and "toolchain" a test that runs a compiler or CMake.
+
+option(HIPBUF_UNITY "Compile each test program as one file, which is quicker from scratch" OFF)
+option(HIPBUF_TOOLCHAIN_TESTS "Add the tests that run a compiler or CMake" ON)
+
+# hipbuf_add_program(<name> [PLAIN] SOURCES <file>... [LIBRARIES <library>...])
+#
+# An executable with hipbuf and tests/ on its include path. The device compiler gets its sources, unless it is PLAIN,
+# which leaves the program without kernels.
+function(hipbuf_add_program name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "PLAIN" "" "SOURCES;LIBRARIES")
+  set(sources ${arg_SOURCES})
+  # A source has one language in a folder, so a plain program reaches its sources through a file of its own.
+  if(HIPBUF_UNITY OR arg_PLAIN)
+    set(includes "")
+    foreach(source IN LISTS arg_SOURCES)
+      cmake_path(ABSOLUTE_PATH source)
+      string(APPEND includes "#include \"${source}\"  // NOLINT(bugprone-suspicious-include)\n")
+    endforeach()
+    set(sources "${CMAKE_CURRENT_BINARY_DIR}/${name}_unity.cpp")
+    file(CONFIGURE OUTPUT "${sources}" CONTENT "@includes@" @ONLY)
+  endif()
+
+  add_executable(${name})
+  if(arg_PLAIN)
+    hipbuf_plain_sources(${name} ${sources})
+  else()
+    hipbuf_kernel_sources(${name} ${sources})
+  endif()
+  target_include_directories(${name} PRIVATE "${hipbuf_SOURCE_DIR}/tests")
+  target_link_libraries(${name} PRIVATE hipbuf::hipbuf ${arg_LIBRARIES})
+endfunction()
+
+# hipbuf_plain_sources(<target> <file>...)
+#
+# Adds sources that bring no kernels, even on the simulator or with hipcc as the C++ compiler.
+function(hipbuf_plain_sources target)
+  target_sources(${target} PRIVATE ${ARGN})
+  if(hipbuf_KERNEL_COMPILER STREQUAL "host")
+    set_property(SOURCE ${ARGN} APPEND PROPERTY COMPILE_DEFINITIONS HIPBUF_SIM_HOST_ONLY)
+  elseif(hipbuf_KERNEL_COMPILER STREQUAL "CXX")
+    set_property(SOURCE ${ARGN} APPEND PROPERTY COMPILE_OPTIONS -xc++)
+  endif()
+endfunction()
+
+# hipbuf_add_test(<name> [ONCE] COMMAND <word>... [ENVIRONMENT <name=value>...] [LABELS <label>...])
+#
+# The test <name> and, unless ONCE is given, <name>.checked.
+function(hipbuf_add_test name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "ONCE" "" "COMMAND;ENVIRONMENT;LABELS")
+  if(hipbuf_PLATFORM STREQUAL "nvidia") # or a kernel's first launch waits for the device, which some tests hold busy
+    list(APPEND arg_ENVIRONMENT CUDA_MODULE_LOADING=EAGER)
+  endif()
+  add_test(NAME ${name} COMMAND ${arg_COMMAND})
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT "${arg_ENVIRONMENT}" LABELS "${arg_LABELS}" TIMEOUT 600)
+  if(NOT arg_ONCE)
+    hipbuf_add_test(${name}.checked ONCE COMMAND ${arg_COMMAND}
+      ENVIRONMENT ${arg_ENVIRONMENT} HIPBUF_CHECK=1 LABELS ${arg_LABELS} checked)
+  endif()
+endfunction()
+
+# hipbuf_add_catch_program(<name> [PLAIN] [ONCE] [PREFIX <text>] SOURCES <file>... [LIBRARIES <library>...]
+#                          [ENVIRONMENT <name=value>...] [LABELS <label>...])
+#
+# A Catch2 program, with the test <PREFIX><topic> for each source named <topic>_test.cpp.
+function(hipbuf_add_catch_program name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "PLAIN;ONCE" "PREFIX" "SOURCES;LIBRARIES;ENVIRONMENT;LABELS")
+  if(NOT arg_SOURCES)
+    return()
+  endif()
+  foreach(flag PLAIN ONCE)
+    set(${flag} "")
+    if(arg_${flag})
+      set(${flag} ${flag})
+    endif()
+  endforeach()
+  hipbuf_add_program(${name} ${PLAIN} SOURCES ${arg_SOURCES} LIBRARIES ${arg_LIBRARIES} Catch2::Catch2WithMain)
+  foreach(source IN LISTS arg_SOURCES)
+    if(source MATCHES "([^/]+)_test\\.cpp$")
+      hipbuf_add_test(${arg_PREFIX}${CMAKE_MATCH_1} ${ONCE}
+        COMMAND ${name} --filenames-as-tags "[#${CMAKE_MATCH_1}_test]~[.]" ${catch_fail_if_empty}
+        ENVIRONMENT ${arg_ENVIRONMENT} LABELS ${arg_LABELS})
+    endif()
+  endforeach()
+endfunction()
+
+# hipbuf_add_folders([EXCEPT <name>...])
+#
+# Adds each folder below the current one that has a CMakeLists.txt, and lists them in `folders`.
+function(hipbuf_add_folders)
+  cmake_parse_arguments(PARSE_ARGV 0 arg "" "" "EXCEPT")
+  file(GLOB folders CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" */CMakeLists.txt)
+  list(TRANSFORM folders REPLACE "/CMakeLists.txt$" "")
+  list(REMOVE_ITEM folders ${arg_EXCEPT} "")
+  foreach(folder IN LISTS folders)
+    add_subdirectory(${folder})
+  endforeach()
+  set(folders ${folders} PARENT_SCOPE)
+endfunction()

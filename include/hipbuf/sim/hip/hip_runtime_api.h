@@ -1,0 +1,15 @@
+// The simulator: the part of HIP that hipbuf and its examples use, on the CPU. See docs/simulator.md.
+// Unlike ROCm's header of this name it brings the kernel language too, since here every compiler can build kernels.
+#pragma once
+
+#define HIPBUF_SIMULATOR 1
+
+#include "sim/controls.hpp"
+#include "sim/copies.hpp"
+#include "sim/devices.hpp"
+#include "sim/errors.hpp"
+#include "sim/events.hpp"
+#include "sim/graphs.hpp"
+#include "sim/launch.hpp"
+#include "sim/memory.hpp"
+#include "sim/streams.hpp"

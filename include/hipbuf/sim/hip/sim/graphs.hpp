@@ -1,0 +1,72 @@
+// Stream capture, and the graphs that it makes.
+#pragma once
+
+#include <utility>
+
+#include "streams.hpp"
+
+namespace hipbuf::sim::detail::hip {
+
+inline hipError_t hipStreamBeginCapture(hipStream_t handle, hipStreamCaptureMode mode) {
+  return api(__func__, plain, [&](session& s) {
+    const auto q = resolve(s, handle);
+    require(!q->is_null, hipErrorStreamCaptureUnsupported, "the null stream cannot be captured");
+    require(q->capturing == nullptr, hipErrorIllegalState);
+    q->capturing = s.m.captures.emplace_back(std::make_shared<capture>(capture{{}, {q}, mode, &this_thread}));
+  });
+}
+
+inline hipError_t hipStreamEndCapture(hipStream_t handle, hipGraph_t* result) {
+  return api(__func__, plain, [&](session& s) {
+    out(result) = nullptr;
+    const auto q = resolve(s, handle);
+    const auto ending = q->capturing;
+    require(ending != nullptr, hipErrorIllegalState);
+    require(ending->members.front() == q, hipErrorStreamCaptureUnmatched);
+    require(ending->mode == hipStreamCaptureModeRelaxed || ending->thread == &this_thread,
+            hipErrorStreamCaptureWrongThread);
+    end_capture(s, ending);
+    require(!ending->invalidated, hipErrorStreamCaptureInvalidated);
+    s.m.graphs.add(result, {q->device, std::move(ending->tasks)});
+  });
+}
+
+inline hipError_t hipStreamIsCapturing(hipStream_t handle, hipStreamCaptureStatus* status) {
+  return api(__func__, plain, [&](session& s) {
+    const auto q = resolve(s, handle);
+    out(status) = q->capturing == nullptr     ? hipStreamCaptureStatusNone
+                  : q->capturing->invalidated ? hipStreamCaptureStatusInvalidated
+                                              : hipStreamCaptureStatusActive;
+    require(implied_capture(s, *q) == nullptr, hipErrorStreamCaptureImplicit);
+  });
+}
+
+inline hipError_t hipThreadExchangeStreamCaptureMode(hipStreamCaptureMode* mode) {
+  // Going back from the relaxed mode gives something up, as a free does.
+  const bool restores = this_thread.capture_mode == hipStreamCaptureModeRelaxed;
+  return api(__func__, restores ? passive | releases : passive,
+             [&](session&) { std::swap(out(mode), this_thread.capture_mode); });
+}
+
+inline hipError_t hipGraphInstantiate(hipGraphExec_t* result, hipGraph_t handle, hipGraphNode_t* /*error_node*/,
+                                      char* /*log*/, std::size_t /*log_size*/) {
+  return api(__func__, plain, [&](session& s) { s.m.executable_graphs.add(result, *s.m.graphs.at(handle)); });
+}
+
+inline hipError_t hipGraphLaunch(hipGraphExec_t handle, hipStream_t on) {
+  return api(__func__, plain, [&](session& s) {
+    const auto launched = s.m.executable_graphs.at(handle);
+    const auto q = resolve(s, on);
+    for (const auto& task : launched->tasks) enqueue(s, q, task);
+  });
+}
+
+inline hipError_t hipGraphDestroy(hipGraph_t handle) {
+  return api(__func__, releases, [&](session& s) { s.m.graphs.remove(handle); });
+}
+
+inline hipError_t hipGraphExecDestroy(hipGraphExec_t handle) {
+  return api(__func__, releases, [&](session& s) { s.m.executable_graphs.remove(handle); });
+}
+
+}  // namespace hipbuf::sim::detail::hip

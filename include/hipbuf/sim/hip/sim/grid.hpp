@@ -1,0 +1,179 @@
+// Runs the threads of a kernel, one block after another.
+//
+// Threads are a plain loop until one reaches a barrier. That thread stays on the host's stack and becomes the block's
+// scheduler: the threads after it become fibers, and each of its barriers runs them all up to their next.
+// ThreadSanitizer needs no word of this, since to it the fibers are one thread, which is the truth.
+#pragma once
+
+#include <sys/mman.h>
+#include <ucontext.h>
+
+#include <cstring>
+#include <exception>
+
+#include "machine.hpp"
+
+// AddressSanitizer must be told when the stack changes. These are null in a program without it.
+// NOLINTBEGIN(bugprone-reserved-identifier)
+extern "C" [[gnu::weak]] HIPBUF_SIM_SHARED void __sanitizer_start_switch_fiber(void**, const void*, std::size_t);
+extern "C" [[gnu::weak]] HIPBUF_SIM_SHARED void __sanitizer_finish_switch_fiber(void*, const void**, std::size_t*);
+// NOLINTEND(bugprone-reserved-identifier)
+
+namespace hipbuf::sim::detail {
+
+struct launch_shape {
+  dim3 grid, block;
+  std::size_t shared_bytes = 0;
+};
+
+class grid_runner {
+ public:
+  /// Runs one thread of the kernel that `closure` describes.
+  using thread_body = void (*)(const void* closure, const kernel_thread* thread);
+
+  grid_runner(const launch_shape& shape, thread_body body, const void* closure)
+      : body_(body),
+        closure_(closure),
+        threads_(shape.block.x * shape.block.y * shape.block.z),
+        shared_bytes_(shape.shared_bytes) {
+    if (shared_bytes_ != 0) shared_ = ::operator new(shared_bytes_, shared_alignment);
+    first_ = {{}, {}, shape.block, shape.grid, shared_, &barrier, this};
+  }
+  grid_runner(const grid_runner&) = delete;
+  grid_runner& operator=(const grid_runner&) = delete;
+  ~grid_runner() {
+    running = nullptr;
+    ::operator delete(shared_, shared_alignment);
+    if (stacks_ != nullptr) (void)munmap(stacks_, threads_ * stack_bytes);
+  }
+
+  /// Throws what the first thread to fail threw, at the end of its block.
+  void run() {
+    const dim3 grid = first_.grid_size;
+    for (unsigned z = 0; z != grid.z; ++z) {
+      for (unsigned y = 0; y != grid.y; ++y) {
+        for (unsigned x = 0; x != grid.x; ++x) run_block({x, y, z});
+      }
+    }
+  }
+
+ private:
+  static constexpr std::size_t stack_bytes = std::size_t{128} << 10;
+  static constexpr std::align_val_t shared_alignment{16};
+
+  struct fiber {
+    ucontext_t context;
+    kernel_thread thread;
+    bool finished = false;
+  };
+
+  void run_block(dim3 block) {
+    if (shared_ != nullptr) std::memset(shared_, garbage, shared_bytes_);
+    first_.block_index = block;
+    for (next_ = 0; next_ != threads_;) {
+      place(first_, next_++);
+      run_thread(first_);
+    }
+    while (unfinished_ != 0) run_fibers();
+    fiber_count_ = 0;
+    if (failure_ != nullptr) std::rethrow_exception(failure_);
+  }
+
+  static void place(kernel_thread& thread, unsigned rank) noexcept {
+    const dim3& size = thread.block_size;
+    thread.index.x = rank % size.x;
+    thread.index.y = rank / size.x % size.y;
+    thread.index.z = rank / size.x / size.y;
+  }
+
+  void run_thread(const kernel_thread& thread) noexcept {
+    try {
+      become(&thread);
+      body_(closure_, &thread);
+    } catch (...) {
+      if (failure_ == nullptr) failure_ = std::current_exception();
+    }
+  }
+
+  static void barrier(void* scheduler) {
+    auto& self = *static_cast<grid_runner*>(scheduler);
+    if (self.current_ != nullptr) {
+      void* saved = nullptr;
+      leave_stack(&saved, self.host_stack_, self.host_stack_bytes_);
+      (void)swapcontext(&self.current_->context, &self.host_);
+      enter_stack(saved, nullptr, nullptr);
+    } else {
+      while (self.next_ != self.threads_) self.add_fiber();
+      self.run_fibers();
+    }
+  }
+
+  void add_fiber() {
+    if (stacks_ == nullptr) {
+      fibers_.resize(threads_);
+      void* const mapped = mmap(nullptr, threads_ * stack_bytes, PROT_READ | PROT_WRITE,
+                                MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
+      require(mapped != MAP_FAILED, hipErrorOutOfMemory, "the host has no memory for the stacks of a block");
+      stacks_ = static_cast<char*>(mapped);
+    }
+    fiber& f = fibers_[fiber_count_];
+    f.thread = first_;
+    f.finished = false;
+    place(f.thread, next_++);
+    (void)getcontext(&f.context);
+    f.context.uc_stack = {stacks_ + fiber_count_ * stack_bytes, 0, stack_bytes};
+    f.context.uc_link = &host_;
+    makecontext(&f.context, &fiber_main, 0);
+    ++fiber_count_;
+    ++unfinished_;
+  }
+
+  void run_fibers() {
+    for (std::size_t i = 0; i != fiber_count_; ++i) {
+      if (fibers_[i].finished) continue;
+      current_ = &fibers_[i];
+      void* saved = nullptr;
+      leave_stack(&saved, stacks_ + i * stack_bytes, stack_bytes);
+      (void)swapcontext(&host_, &current_->context);
+      enter_stack(saved, nullptr, nullptr);
+    }
+    current_ = nullptr;
+  }
+
+  static void fiber_main() {
+    auto& self = *static_cast<grid_runner*>(running->scheduler);
+    enter_stack(nullptr, &self.host_stack_, &self.host_stack_bytes_);
+    self.run_thread(self.current_->thread);
+    self.current_->finished = true;
+    --self.unfinished_;
+    leave_stack(nullptr, self.host_stack_, self.host_stack_bytes_);
+  }
+
+  static void leave_stack(void** saved, const void* next, std::size_t bytes) noexcept {
+    if (__sanitizer_start_switch_fiber != nullptr) __sanitizer_start_switch_fiber(saved, next, bytes);
+  }
+
+  static void enter_stack(void* saved, const void** previous, std::size_t* bytes) noexcept {
+    if (__sanitizer_finish_switch_fiber != nullptr) __sanitizer_finish_switch_fiber(saved, previous, bytes);
+  }
+
+  thread_body body_;
+  const void* closure_;
+  unsigned threads_;
+  std::size_t shared_bytes_;
+  void* shared_ = nullptr;
+  kernel_thread first_;  ///< The thread on the host's stack.
+  unsigned next_ = 0;    ///< The rank of the first thread of the block that has not started.
+  std::exception_ptr failure_;
+
+  std::vector<fiber> fibers_;
+  std::size_t fiber_count_ = 0;
+  std::size_t unfinished_ = 0;
+  fiber* current_ = nullptr;
+  char* stacks_ = nullptr;
+  ucontext_t host_{};
+  const void* host_stack_ = nullptr;
+  std::size_t host_stack_bytes_ = 0;
+};
+
+}  // namespace hipbuf::sim::detail

@@ -1,0 +1,273 @@
+// The state of the simulated machine. One mutex guards all of it.
+#pragma once
+
+#include <cerrno>
+#include <condition_variable>
+#include <cstdint>
+#include <cstdlib>
+#include <deque>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "types.hpp"
+
+namespace hipbuf::sim::detail {
+
+// The limits of an AMD gfx90a.
+inline constexpr int max_block_threads = 1024;
+inline constexpr int max_grid_x = 0x7fff'ffff;
+inline constexpr int max_grid_yz = 65535;
+inline constexpr int max_shared_bytes = 64 << 10;
+inline constexpr int max_pitch = 0x7fff'ffff;
+inline constexpr const char* architecture = "gfx90a:sramecc+:xnack-";
+
+inline constexpr int multiprocessors = 4;  // few, so that grids sized by them are quick to run
+inline constexpr std::size_t max_devices = 64;
+inline constexpr unsigned char garbage = 0xC7;
+
+/// Thrown to end a HIP call, or a piece of queued work, with that status.
+struct HIPBUF_SIM_SHARED refusal {
+  hipError_t status;
+  const char* reason;
+};
+
+inline void require(bool condition, hipError_t status = hipErrorInvalidValue, const char* reason = nullptr) {
+  if (!condition) throw refusal{status, reason};
+}
+
+/// Something that a stream does. Graphs share it, and run it many times.
+struct work {
+  enum class kind : std::uint8_t {
+    transfer,  ///< Runs under the machine's lock.
+    kernel,    ///< Runs without it.
+    callback,  ///< Runs without it, and may block.
+  };
+  virtual ~work() = default;
+  virtual void run(hipError_t stream_status) const = 0;
+  kind type = kind::transfer;
+};
+
+using work_list = std::vector<std::shared_ptr<const work>>;
+
+struct stream;
+struct thread_state;
+
+/// The moment at which a stream has finished its first `position` operations.
+struct point {
+  std::shared_ptr<stream> on;
+  std::uint64_t position = 0;
+};
+
+struct operation {
+  std::shared_ptr<const work> task;  ///< Null for a mere marker.
+  std::vector<point> after;
+  bool polled = false;
+};
+
+/// Work is kept in the order of issue, which respects every dependency between the captured streams.
+struct capture {
+  work_list tasks;
+  std::vector<std::shared_ptr<stream>> members;  ///< The first began the capture. Empty once it has ended.
+  hipStreamCaptureMode mode = hipStreamCaptureModeGlobal;
+  const thread_state* thread = nullptr;
+  bool invalidated = false;
+};
+
+struct stream {
+  int device = 0;
+  unsigned flags = hipStreamDefault;
+  int priority = 0;
+  int holds = 0;
+  bool is_null = false;
+  bool destroyed = false;
+  bool running = false;  ///< Some thread is running the first pending operation, without the lock.
+  bool failed = false;   ///< Work has failed, and no wait has said so yet.
+  std::uint64_t done = 0;
+  std::deque<operation> pending;
+  std::shared_ptr<capture> capturing;
+};
+
+struct event {
+  int device = 0;
+  unsigned flags = hipEventDefault;
+  point recorded;
+  std::shared_ptr<double> milliseconds;
+  std::shared_ptr<capture> captured;
+};
+
+struct allocation {
+  enum class kind : std::uint8_t { device, pooled, managed, pinned, registered };
+  char* begin = nullptr;
+  std::size_t size = 0;
+  int device = 0;
+  kind type = kind::device;
+  unsigned flags = 0;
+  bool retiring = false;  ///< A free has been asked for.
+  bool freed = false;
+
+  [[nodiscard]] bool on_device() const noexcept { return type == kind::device || type == kind::pooled; }
+  [[nodiscard]] bool on_host() const noexcept { return type == kind::pinned || type == kind::registered; }
+};
+
+struct pool {
+  int device = 0;
+};
+
+struct graph {
+  int device = 0;
+  work_list tasks;
+};
+
+struct code_module;
+
+struct module_entry {
+  int device = 0;
+  std::shared_ptr<code_module> code;
+};
+
+/// Maps handles to objects. The handle that was freed last is the next to be given out, as heap addresses are.
+template <class T>
+class handle_table {
+ public:
+  template <class Handle>
+  void add(Handle* handle, T object) {
+    require(handle != nullptr);
+    if (vacant_.empty()) {
+      vacant_.push_back(slots_.size());
+      slots_.emplace_back();
+    }
+    slots_[vacant_.back()] = std::make_shared<T>(std::move(object));
+    *handle = reinterpret_cast<Handle>(first + vacant_.back());
+    vacant_.pop_back();
+  }
+
+  [[nodiscard]] std::shared_ptr<T> at(const void* handle) const {
+    const std::size_t slot = reinterpret_cast<std::uintptr_t>(handle) - first;
+    require(slot < slots_.size() && slots_[slot] != nullptr, hipErrorInvalidHandle);
+    return slots_[slot];
+  }
+
+  std::shared_ptr<T> remove(const void* handle) {
+    auto object = at(handle);
+    vacate(reinterpret_cast<std::uintptr_t>(handle) - first);
+    return object;
+  }
+
+  void remove_all_on(int device) {
+    for (std::size_t slot = 0; slot != slots_.size(); ++slot) {
+      if (slots_[slot] != nullptr && slots_[slot]->device == device) vacate(slot);
+    }
+  }
+
+  [[nodiscard]] std::size_t size() const noexcept { return slots_.size() - vacant_.size(); }
+
+ private:
+  static constexpr std::uintptr_t first = 16;  // above the special handles
+
+  void vacate(std::size_t slot) {
+    vacant_.push_back(slot);
+    slots_[slot] = nullptr;
+  }
+
+  std::vector<std::shared_ptr<T>> slots_;
+  std::vector<std::size_t> vacant_;
+};
+
+struct device_state {
+  std::size_t capacity = 0;
+  std::size_t used = 0;
+  std::uint64_t peers = 0;  ///< A bit for each device whose memory this one may use.
+  bool touched = false;
+  std::shared_ptr<stream> null_stream;
+  std::vector<std::shared_ptr<stream>> busy;    ///< The streams with pending work.
+  std::vector<std::shared_ptr<stream>> failed;  ///< The streams with a failure to report.
+
+  [[nodiscard]] std::size_t available() const noexcept { return used < capacity ? capacity - used : 0; }
+};
+
+/// What tests count and arrange.
+struct test_state {
+  std::map<std::string, std::size_t, std::less<>> calls_by_name;
+  std::size_t calls = 0;
+  std::size_t host_waits = 0;
+  std::size_t row_by_row_copies = 0;
+  std::size_t failing_number = 0;
+  hipError_t failing_status = hipSuccess;
+  std::map<std::string, hipError_t, std::less<>> failing_names;
+  const std::string* failed_call = nullptr;
+  bool null_on_exhaustion = false;
+};
+
+/// Reads a whole number from the environment into `value`, if the variable is set. False if it is malformed.
+inline bool read_setting(const char* name, std::size_t& value) {
+  const char* const text = std::getenv(name);
+  if (text == nullptr || *text == '\0') return true;
+  char* rest = nullptr;
+  errno = 0;
+  value = std::strtoull(text, &rest, 10);
+  return *text >= '0' && *text <= '9' && *rest == '\0' && errno == 0;
+}
+
+struct machine {
+  machine() {
+    std::size_t count = 1;
+    std::size_t capacity = std::size_t{1} << 30;
+    if (!read_setting("HIPBUF_SIM_DEVICES", count) || count > max_devices) {
+      no_device = {hipErrorNotInitialized, "HIPBUF_SIM_DEVICES is not a whole number from 0 to 64"};
+    } else if (!read_setting("HIPBUF_SIM_MEMORY", capacity)) {
+      no_device = {hipErrorNotInitialized, "HIPBUF_SIM_MEMORY is not a whole number of bytes"};
+    } else {
+      devices.resize(count);
+    }
+    int id = 0;
+    for (device_state& d : devices) {
+      d.capacity = capacity;
+      d.null_stream = std::make_shared<stream>();
+      d.null_stream->device = id++;
+      d.null_stream->is_null = true;
+    }
+  }
+
+  device_state& device(int id) {
+    require(id >= 0 && static_cast<std::size_t>(id) < devices.size(), hipErrorInvalidDevice);
+    return devices[static_cast<std::size_t>(id)];
+  }
+
+  std::mutex lock;
+  std::condition_variable progress;  ///< Signalled when work that ran without the lock has finished.
+  refusal no_device{hipErrorNoDevice, nullptr};
+  std::vector<device_state> devices;
+  std::map<std::uintptr_t, std::shared_ptr<allocation>> allocations;
+  std::map<const thread_state*, std::map<int, std::shared_ptr<stream>>> per_thread_streams;
+  std::vector<std::shared_ptr<capture>> captures;
+  handle_table<stream> streams;
+  handle_table<event> events;
+  handle_table<pool> pools;
+  handle_table<graph> graphs;
+  handle_table<graph> executable_graphs;
+  handle_table<module_entry> modules;
+  test_state tests;
+};
+
+/// It is never destroyed, since globals may call HIP after `main`.
+HIPBUF_SIM_SHARED inline machine& the_machine() {
+  static auto* const state = new machine;
+  return *state;
+}
+
+/// Has no destructor, for the same reason.
+struct thread_state {
+  int device = 0;
+  std::uint64_t earlier_devices = 0;  ///< A stack of one byte each, holding the id plus one.
+  hipError_t last_error = hipSuccess;
+  refusal last_refusal{hipSuccess, nullptr};
+  hipStreamCaptureMode capture_mode = hipStreamCaptureModeGlobal;
+  bool in_callback = false;
+};
+
+HIPBUF_SIM_SHARED inline constinit thread_local thread_state this_thread;
+
+}  // namespace hipbuf::sim::detail

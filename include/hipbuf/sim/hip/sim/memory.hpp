@@ -1,0 +1,241 @@
+// Allocating, freeing and identifying memory.
+#pragma once
+
+#include <cstring>
+
+#include "scheduler.hpp"
+
+namespace hipbuf::sim::detail {
+
+/// Blocks start this far past a multiple of twice as much, so they have the promised alignment and no more.
+inline constexpr std::size_t alignment = 256;
+
+inline std::uintptr_t number(const void* address) noexcept { return reinterpret_cast<std::uintptr_t>(address); }
+
+/// The allocation that holds `address`, or null for pageable memory.
+inline std::shared_ptr<allocation> find_allocation(session& s, const void* address) {
+  auto next = s.m.allocations.upper_bound(number(address));
+  if (next == s.m.allocations.begin()) return nullptr;
+  --next;
+  return number(address) - next->first < next->second->size ? next->second : nullptr;
+}
+
+/// Only the ends of a huge block are spoilt, so that its pages cost nothing until they are used.
+inline void fill_with_garbage(char* begin, std::size_t size) {
+  constexpr std::size_t huge = std::size_t{64} << 20;
+  constexpr std::size_t edge = std::size_t{1} << 20;
+  std::memset(begin, garbage, size > huge ? edge : size);
+  if (size > huge) std::memset(begin + size - edge, garbage, edge);
+}
+
+inline void allocate(session& s, void** result, std::size_t size, allocation::kind type, int device,
+                     unsigned flags = 0) {
+  out(result) = nullptr;
+  if (size == 0) return;
+  const auto made = std::make_shared<allocation>(allocation{nullptr, size, device, type, flags});
+  device_state& d = s.m.device(device);
+  constexpr std::size_t host_capacity = std::size_t{1} << 36;
+  require(size <= (made->on_host() ? host_capacity : d.available()), hipErrorOutOfMemory);
+  void* block = nullptr;
+  require(posix_memalign(&block, 2 * alignment, alignment + size) == 0, hipErrorOutOfMemory);
+  made->begin = static_cast<char*>(block) + alignment;
+  fill_with_garbage(made->begin, size);
+  s.m.allocations.emplace(number(made->begin), made);
+  if (!made->on_host()) d.used += size;
+  *result = made->begin;
+}
+
+/// The caller holds a reference of its own to `a`.
+inline void release(machine& m, allocation& a) {
+  if (a.freed) return;
+  a.freed = true;
+  m.allocations.erase(number(a.begin));
+  if (!a.on_host()) m.device(a.device).used -= a.size;
+  if (a.type != allocation::kind::registered) std::free(a.begin - alignment);
+}
+
+inline std::shared_ptr<allocation> allocation_to_free(session& s, const void* address,
+                                                      hipError_t otherwise = hipErrorInvalidValue) {
+  auto a = find_allocation(s, address);
+  require(a != nullptr && a->begin == address && !a->retiring, otherwise,
+          "the pointer is not the start of a live allocation");
+  return a;
+}
+
+/// Waits for the allocating device alone, and as from ROCm 7.0 not even for that if the memory is a pool's.
+inline void wait_and_release(session& s, allocation& a) {
+  a.retiring = true;
+  if (a.type != allocation::kind::pooled) drain_device(s, a.device);
+  release(s.m, a);
+}
+
+inline void allocate_in_order(session& s, void** result, std::size_t size, int device, hipStream_t on) {
+  const auto q = resolve(s, on);
+  require(size != 0, hipErrorInvalidValue, "ROCm 5.2 refuses a stream-ordered allocation of 0 bytes");
+  require(q->capturing == nullptr, hipErrorNotSupported, "the simulator's graphs cannot own memory");
+  require_uncaptured(s, *q);
+  const device_state& d = s.m.device(device);
+  if (size > d.available()) advance(s, tail(q), false);  // frees that are queued on this stream may be reused
+  if (size > d.available() && s.m.tests.null_on_exhaustion) {
+    out(result) = nullptr;
+  } else {
+    allocate(s, result, size, allocation::kind::pooled, device);
+  }
+}
+
+namespace hip {
+
+inline hipError_t hipMalloc(void** result, std::size_t size) {
+  return api(__func__, unsafe,
+             [&](session& s) { allocate(s, result, size, allocation::kind::device, this_thread.device); });
+}
+
+inline hipError_t hipMallocManaged(void** result, std::size_t size, unsigned flags = hipMemAttachGlobal) {
+  return api(__func__, unsafe, [&](session& s) {
+    require(size != 0 && (flags == hipMemAttachGlobal || flags == hipMemAttachHost));
+    allocate(s, result, size, allocation::kind::managed, this_thread.device, flags);
+  });
+}
+
+inline hipError_t hipHostMalloc(void** result, std::size_t size, unsigned flags = hipHostMallocDefault) {
+  return api(__func__, unsafe, [&](session& s) {
+    require(flags <= (hipHostMallocPortable | hipHostMallocMapped));
+    allocate(s, result, size, allocation::kind::pinned, this_thread.device, flags);
+  });
+}
+
+inline hipError_t hipFree(void* address) {
+  return api(__func__, releases | blocks | unsafe, [&](session& s) {
+    if (address == nullptr) return;
+    const auto a = allocation_to_free(s, address);
+    require(!a->on_host(), hipErrorInvalidValue, "hipFree was given host memory");
+    wait_and_release(s, *a);
+  });
+}
+
+inline hipError_t hipHostFree(void* address) {
+  return api(__func__, releases | blocks | unsafe, [&](session& s) {
+    if (address == nullptr) return;
+    const auto a = allocation_to_free(s, address);
+    require(a->type == allocation::kind::pinned, hipErrorInvalidValue, "the memory is not from hipHostMalloc");
+    wait_and_release(s, *a);
+  });
+}
+
+inline hipError_t hipHostRegister(void* address, std::size_t size, unsigned flags) {
+  return api(__func__, unsafe, [&](session& s) {
+    require(address != nullptr && size != 0 && flags <= (hipHostRegisterPortable | hipHostRegisterMapped));
+    const auto holder = find_allocation(s, address);
+    require(holder == nullptr || holder->on_host(), hipErrorInvalidValue, "device memory cannot be pinned");
+    const auto next = s.m.allocations.upper_bound(number(address));
+    require(holder == nullptr && (next == s.m.allocations.end() || next->first - number(address) >= size),
+            hipErrorHostMemoryAlreadyRegistered);
+    s.m.allocations[number(address)] = std::make_shared<allocation>(
+        allocation{static_cast<char*>(address), size, this_thread.device, allocation::kind::registered, flags});
+  });
+}
+
+inline hipError_t hipHostUnregister(void* address) {
+  return api(__func__, releases | blocks | unsafe, [&](session& s) {
+    const auto a = allocation_to_free(s, address, hipErrorHostMemoryNotRegistered);
+    require(a->type == allocation::kind::registered, hipErrorHostMemoryNotRegistered);
+    wait_and_release(s, *a);
+  });
+}
+
+inline hipError_t hipHostGetDevicePointer(void** result, void* address, unsigned flags) {
+  return api(__func__, plain, [&](session& s) {
+    const auto a = find_allocation(s, address);
+    require(a != nullptr && a->on_host() && flags == 0);
+    out(result) = address;
+  });
+}
+
+inline hipError_t hipPointerGetAttributes(hipPointerAttribute_t* attributes, const void* address) {
+  return api(__func__, passive, [&](session& s) {
+    const auto a = find_allocation(s, address);
+    if (a == nullptr) {  // as on NVIDIA, and on AMD before 6.0
+      s.status = hipErrorInvalidValue;
+      return;
+    }
+    void* const same = const_cast<void*>(address);
+    const auto type = a->on_device() ? hipMemoryTypeDevice : a->on_host() ? hipMemoryTypeHost : hipMemoryTypeManaged;
+    out(attributes) = {type, a->device, same, a->on_device() ? nullptr : same, type == hipMemoryTypeManaged, a->flags};
+  });
+}
+
+inline hipError_t hipMemGetAddressRange(hipDeviceptr_t* base, std::size_t* size, hipDeviceptr_t address) {
+  return api(__func__, plain, [&](session& s) {
+    const auto a = find_allocation(s, address);
+    require(a != nullptr, hipErrorNotFound, "the address is in no allocation");
+    out(base) = a->begin;
+    out(size) = a->size;
+  });
+}
+
+inline hipError_t hipMemGetInfo(std::size_t* available, std::size_t* total) {
+  return api(__func__, plain, [&](session& s) {
+    out(available) = s.m.device(this_thread.device).available();
+    out(total) = s.m.device(this_thread.device).capacity;
+  });
+}
+
+inline hipError_t hipMallocAsync(void** result, std::size_t size, hipStream_t on) {
+  return api(__func__, plain, [&](session& s) { allocate_in_order(s, result, size, resolve(s, on)->device, on); });
+}
+
+inline hipError_t hipMallocFromPoolAsync(void** result, std::size_t size, hipMemPool_t from, hipStream_t on) {
+  return api(__func__, plain, [&](session& s) { allocate_in_order(s, result, size, s.m.pools.at(from)->device, on); });
+}
+
+inline hipError_t hipFreeAsync(void* address, hipStream_t on) {
+  return api(__func__, releases, [&](session& s) {
+    const auto a = allocation_to_free(s, address);
+    const auto q = resolve(s, on);
+    require(a->type == allocation::kind::pooled, hipErrorInvalidValue, "the memory is not from a pool");
+    require(q->capturing == nullptr, hipErrorNotSupported, "the simulator's graphs cannot own memory");
+    enqueue(s, q, make_work(work::kind::transfer, [a](hipError_t) { release(the_machine(), *a); }));
+    a->retiring = true;
+  });
+}
+
+// A pool keeps no idle memory, so its threshold and trimming change nothing.
+
+inline hipError_t hipMemPoolCreate(hipMemPool_t* handle, const hipMemPoolProps* properties) {
+  return api(__func__, unsafe, [&](session& s) {
+    require(properties != nullptr && properties->allocType == hipMemAllocationTypePinned &&
+            properties->location.type == hipMemLocationTypeDevice);
+    s.m.device(properties->location.id).touched = true;
+    s.m.pools.add(handle, {properties->location.id});
+  });
+}
+
+inline hipError_t hipMemPoolDestroy(hipMemPool_t handle) {
+  return api(__func__, releases | unsafe, [&](session& s) { s.m.pools.remove(handle); });
+}
+
+inline hipError_t hipMemPoolSetAttribute(hipMemPool_t handle, hipMemPoolAttr /*attribute*/, void* value) {
+  return api(__func__, plain, [&](session& s) { require(s.m.pools.at(handle) != nullptr && value != nullptr); });
+}
+
+inline hipError_t hipMemPoolTrimTo(hipMemPool_t handle, std::size_t /*bytes_to_keep*/) {
+  return api(__func__, unsafe, [&](session& s) { (void)s.m.pools.at(handle); });
+}
+
+template <class T>
+hipError_t hipMalloc(T** result, std::size_t size) {
+  return hipMalloc(reinterpret_cast<void**>(result), size);
+}
+
+template <class T>
+hipError_t hipMallocManaged(T** result, std::size_t size, unsigned flags = hipMemAttachGlobal) {
+  return hipMallocManaged(reinterpret_cast<void**>(result), size, flags);
+}
+
+template <class T>
+hipError_t hipHostMalloc(T** result, std::size_t size, unsigned flags = hipHostMallocDefault) {
+  return hipHostMalloc(reinterpret_cast<void**>(result), size, flags);
+}
+
+}  // namespace hip
+}  // namespace hipbuf::sim::detail

@@ -17,7 +17,11 @@ struct version {
   int major = 0;  ///< The part before the dot.
   int minor = 0;  ///< The part after it.
   /// Orders by `major`, then `minor`.
-  friend auto operator<=>(const version&, const version&) = default;
+  friend std::strong_ordering operator<=>(version a, version b) noexcept {
+    return a.major != b.major ? a.major <=> b.major : a.minor <=> b.minor;
+  }
+  /// Compares both parts.
+  friend bool operator==(version a, version b) noexcept { return a.major == b.major && a.minor == b.minor; }
 };
 
 /// What a device allows a kernel.
@@ -224,7 +228,9 @@ class device {
   }
 
   /// Compares the ids.
-  friend auto operator<=>(const device&, const device&) = default;
+  friend std::strong_ordering operator<=>(device a, device b) noexcept { return a.id_ <=> b.id_; }
+  /// Compares the ids.
+  friend bool operator==(device a, device b) noexcept { return a.id_ == b.id_; }
 
  private:
   [[nodiscard]] hipDeviceProp_t properties(call_site where) const {

@@ -22,9 +22,9 @@ class HIPBUF_DETAIL_SHARED error : public std::runtime_error {
  public:
   /// An error with that message, blamed on that place.
   [[gnu::cold, gnu::noinline]] explicit error(const std::string& message, call_site where = call_site::here())
-      : std::runtime_error(where.line() == 0 ? detail::format("%s", message.c_str())
-                                             : detail::format("%s:%u: %s", where.file_name(), where.line(),
-                                                              message.c_str())),
+      : std::runtime_error(where.line() == 0
+                               ? detail::format("%s", message.c_str())
+                               : detail::format("%s:%u: %s", where.file_name(), where.line(), message.c_str())),
         where_(where) {}
 
   /// The call that failed. Operators and `slice` cannot know it, and give line 0.
@@ -56,22 +56,27 @@ class HIPBUF_DETAIL_SHARED out_of_memory : public hip_error {
       : hip_error(hipErrorOutOfMemory, message, where) {}
 };
 
+// These spell out their constructors, since nvcc 12.9 crashes on inheriting one that defaults a call site.
+
 /// A size, offset, shape or launch configuration is out of range, overflows or overlaps.
 class HIPBUF_DETAIL_SHARED bounds_error : public error {
  public:
-  using error::error;
+  /// An error with that message.
+  explicit bounds_error(const std::string& message, call_site where = call_site::here()) : error(message, where) {}
 };
 
 /// A call that is wrong whatever its sizes, such as one on a moved-from stream or on the wrong kind of memory.
 class HIPBUF_DETAIL_SHARED usage_error : public error {
  public:
-  using error::error;
+  /// An error with that message.
+  explicit usage_error(const std::string& message, call_site where = call_site::here()) : error(message, where) {}
 };
 
 /// A memory bug in the program, such as the use of a view after its owner was freed.
 class HIPBUF_DETAIL_SHARED hazard_error : public error {
  public:
-  using error::error;
+  /// An error with that message.
+  explicit hazard_error(const std::string& message, call_site where = call_site::here()) : error(message, where) {}
 };
 
 /// Source compiled at run time was rejected.
@@ -144,8 +149,7 @@ template <class Error>
   throw Error(message, where);
 }
 
-[[gnu::cold]] inline void throw_bounds_error(call_site where, const char* format, size_t a, size_t b,
-                                                            size_t c) {
+[[gnu::cold]] inline void throw_bounds_error(call_site where, const char* format, size_t a, size_t b, size_t c) {
   using wide = unsigned long long;
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wformat-nonliteral"  // every caller passes a literal

@@ -17,8 +17,13 @@ struct recording {
   // AMD reads an event's stream when the event is queried, so the event keeps the stream alive.
   handle stream;
   handle event;
+  handle mark;  ///< What checked mode knew to come before it.
   int device = -1;
   bool borrowed = false;
+  bool recorded = false;
+
+  /// What comes before the event. One that raw HIP may have recorded could come after anything.
+  [[nodiscard]] handle mark_for(observer& w) const { return borrowed || !recorded ? w.mark_device(device) : mark; }
 
   /// Records on `s`, with a new native event if there is none on that device. A failure changes nothing.
   void record(const stream_info& s, call_site where, bool timed = false) {
@@ -32,6 +37,8 @@ struct recording {
     check_call(hipEventRecord(as_event(target), s.native), "hipEventRecord", where);
     event = std::move(target);
     device = s.device;
+    recorded = true;
+    if (observer* const w = watcher()) mark = w->mark(s);
     if (s.foreign() || !hold(s, stream)) stream.reset();
   }
 
@@ -44,6 +51,7 @@ struct recording {
     } else if (!check_query(hipEventQuery(as_event(event)), "hipEventQuery", where)) {
       return false;
     }
+    if (observer* const w = watcher()) w->host_waited(mark_for(*w), where);
     reap_host_tasks();
     return true;
   }

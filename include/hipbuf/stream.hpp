@@ -53,9 +53,7 @@ class stream_ref {
     return {detail::from_parts{}, open(where).device};
   }
   /// The name that it was given; "" for a foreign stream.
-  [[nodiscard]] std::string name(call_site where = call_site::here()) const {
-    return detail::stream_name(open(where));
-  }
+  [[nodiscard]] std::string name(call_site where = call_site::here()) const { return detail::stream_name(open(where)); }
   /// Whether it is unordered against the null stream.
   [[nodiscard]] bool is_non_blocking(call_site where = call_site::here()) const { return !open(where).ordinary; }
 
@@ -76,7 +74,7 @@ class stream_ref {
   [[nodiscard]] bool is_done(call_site where = call_site::here()) const {
     const detail::device_scope scope(open(where).device, where);
     if (!detail::check_query(hipStreamQuery(info_.native), "hipStreamQuery", where)) return false;
-    detail::reap_host_tasks();
+    detail::note_drained(info_, where);
     return true;
   }
 
@@ -94,6 +92,7 @@ class stream_ref {
     if (!point.event) return;
     const detail::device_scope scope(info_.device, where);
     detail::check_call(hipStreamWaitEvent(info_.native, detail::as_event(point.event), 0), "hipStreamWaitEvent", where);
+    if (detail::observer* const w = detail::watcher()) w->stream_waited(info_, point.mark_for(*w));
   }
 
   /// Makes later work on this stream come after all that is now queued on `other`. The host does not wait.
@@ -112,6 +111,7 @@ class stream_ref {
     if (detail::is_capturing(info_, where)) {
       detail::fail<usage_error>(where, "a host callback cannot be captured into a graph");
     }
+    if (detail::observer* const w = detail::watcher()) w->calling_back(info_, where);
     detail::enqueue_host_task(detail::make_host_task(std::forward<Function>(function)), info_.native, where);
   }
 

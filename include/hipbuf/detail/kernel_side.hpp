@@ -49,15 +49,25 @@ using ptrdiff_t = decltype(static_cast<char*>(nullptr) - static_cast<char*>(null
 inline constexpr size_t max_bytes = ~size_t{0} / 2;
 inline constexpr size_t max_rank = 15;
 
-template <class A, class B> inline constexpr bool same = false;
-template <class A> inline constexpr bool same<A, A> = true;
+template <class A, class B>
+inline constexpr bool same = false;
+template <class A>
+inline constexpr bool same<A, A> = true;
 
 /// `To` is `From`, or `From` made const.
 template <class From, class To>
 concept adds_const = same<From, To> || same<const From, To>;
 
-template <class T, class U> struct like { using plain = T; using type = U; };
-template <class T, class U> struct like<const T, U> { using plain = T; using type = const U; };
+template <class T, class U>
+struct like {
+  using plain = T;
+  using type = U;
+};
+template <class T, class U>
+struct like<const T, U> {
+  using plain = T;
+  using type = const U;
+};
 
 template <class I>
 concept integer = !__is_class(I) && !same<I, bool> && requires(I i) { i % i; };
@@ -153,10 +163,14 @@ struct from_parts {};
 
 }  // namespace detail
 
-template <class T> class device_span;
-template <class T> class host_span;
-template <class T, detail::size_t Rank> class device_view;
-template <class T, detail::size_t Rank> class host_view;
+template <class T>
+class device_span;
+template <class T>
+class host_span;
+template <class T, detail::size_t Rank>
+class device_view;
+template <class T, detail::size_t Rank>
+class host_view;
 
 /// The order of a packed array's elements.
 enum class order : unsigned char {
@@ -191,13 +205,17 @@ struct range {
 namespace detail {
 
 struct device_space {
-  template <class T> using span = device_span<T>;
-  template <class T, size_t Rank> using view = device_view<T, Rank>;
+  template <class T>
+  using span = device_span<T>;
+  template <class T, size_t Rank>
+  using view = device_view<T, Rank>;
 };
 
 struct host_space {
-  template <class T> using span = host_span<T>;
-  template <class T, size_t Rank> using view = host_view<T, Rank>;
+  template <class T>
+  using span = host_span<T>;
+  template <class T, size_t Rank>
+  using view = host_view<T, Rank>;
 };
 
 template <class S>
@@ -213,6 +231,16 @@ concept mdspan_like = requires(const M& m) {
   m.stride(0);
 };
 
+/// How many elements a shape that is not empty reaches above its origin (`sign` 1) or below it (-1).
+HIPBUF_DETAIL_HOST_DEVICE constexpr size_t reach(const size_t* extents, const ptrdiff_t* strides, size_t rank,
+                                                 ptrdiff_t sign) noexcept {
+  size_t sum = 0;
+  for (size_t i = 0; i != rank; ++i) {
+    if (strides[i] * sign > 0) sum += static_cast<size_t>(strides[i] * sign) * (extents[i] - 1);
+  }
+  return sum;
+}
+
 /// The extents and strides of a view, in elements.
 template <size_t Rank>
 struct shape {
@@ -222,8 +250,8 @@ struct shape {
   size_t extents[slots] = {};
   ptrdiff_t strides[slots] = {};
 
-  HIPBUF_DETAIL_HOST_DEVICE static constexpr shape packed(order layout, const size_t (&sizes)[slots],
-                                                          size_t element, call_site where) {
+  HIPBUF_DETAIL_HOST_DEVICE static constexpr shape packed(order layout, const size_t (&sizes)[slots], size_t element,
+                                                          call_site where) {
     shape result;
     size_t stride = 1;
     for (size_t i = 0; i != Rank; ++i) {
@@ -239,8 +267,8 @@ struct shape {
   }
 
   template <class Extents, class Strides>
-  HIPBUF_DETAIL_HOST_DEVICE static constexpr shape strided(const Extents& sizes, const Strides& steps,
-                                                           size_t element, call_site where) {
+  HIPBUF_DETAIL_HOST_DEVICE static constexpr shape strided(const Extents& sizes, const Strides& steps, size_t element,
+                                                           call_site where) {
     size_t checked[slots] = {};
     for (size_t i = 0; i != Rank; ++i) checked[i] = count(+sizes[i], where);
     shape result = packed(order::row_major, checked, element, where);
@@ -263,22 +291,20 @@ struct shape {
     return product;
   }
 
-  /// How many elements the shape reaches above its origin (`sign` 1) or below it (-1). It must not be empty.
   [[nodiscard]] HIPBUF_DETAIL_HOST_DEVICE constexpr size_t reach(ptrdiff_t sign) const noexcept {
-    size_t sum = 0;
-    for (size_t i = 0; i != Rank; ++i) {
-      if (strides[i] * sign > 0) sum += static_cast<size_t>(strides[i] * sign) * (extents[i] - 1);
-    }
-    return sum;
+    return detail::reach(extents, strides, Rank, sign);
   }
 };
 
 /// The members that device_span and host_span share.
 template <class T, class Space>
 class span_base {
-  template <class U> using span = typename Space::template span<U>;
-  template <class U> using as_const_as_t = typename like<T, U>::type;
-  template <size_t Rank> using view_type = typename Space::template view<T, Rank>;
+  template <class U>
+  using span = typename Space::template span<U>;
+  template <class U>
+  using as_const_as_t = typename like<T, U>::type;
+  template <size_t Rank>
+  using view_type = typename Space::template view<T, Rank>;
 
  public:
   using element_type = T;                         ///< `T`, with its const.
@@ -400,7 +426,8 @@ class span_base {
 /// The members that device_view and host_view share.
 template <class T, size_t Rank, class Space>
 class view_base {
-  template <size_t R> using view_type = typename Space::template view<T, R>;
+  template <size_t R>
+  using view_type = typename Space::template view<T, R>;
   static constexpr size_t slots = shape<Rank>::slots;
 
  public:

@@ -30,8 +30,7 @@
 #if defined(HIPBUF_SIMULATOR)
 #define HIPBUF_DETAIL_HOST_DEVICE
 #define HIPBUF_DETAIL_DEVICE
-#define HIPBUF_DETAIL_KERNEL_ONLY() \
-  ::hipbuf::sim::in_kernel() ? void() : ::hipbuf::detail::refuse_host_indexing()
+#define HIPBUF_DETAIL_KERNEL_ONLY() ::hipbuf::sim::in_kernel() ? void() : ::hipbuf::detail::refuse_host_indexing()
 #ifndef HIPBUF_SIM_HOST_ONLY
 #define HIPBUF_DETAIL_KERNELS
 #endif
@@ -74,8 +73,8 @@ inline void forget_expected_status() noexcept {
   if constexpr (!on_nvidia) (void)hipGetLastError();
 }
 
-/// Asks the runtime what memory `address` is in, and on which device.
-inline hipError_t query_address(const void* address, memory_kind& kind, int& device) noexcept {
+/// Asks the runtime what memory `address` is in, on which device, and whether kernels reach it at that address.
+inline hipError_t query_address(const void* address, memory_kind& kind, int& device, bool* mapped = nullptr) noexcept {
   hipPointerAttribute_t attributes{};
   const hipError_t status = hipPointerGetAttributes(&attributes, address);
   kind = memory_kind::pageable;
@@ -99,6 +98,7 @@ inline hipError_t query_address(const void* address, memory_kind& kind, int& dev
     kind = memory_kind::pinned;
   }
   device = attributes.device;
+  if (mapped != nullptr) *mapped = attributes.devicePointer == address;
   return hipSuccess;
 }
 
@@ -133,6 +133,21 @@ inline hipDeviceptr_t driver_address(void* address) noexcept {
 #else
   return address;
 #endif
+}
+
+/// hipMemcpy3DAsync between pitched pointers, whose parameter block NVIDIA types differently.
+inline hipError_t copy_3d(hipPitchedPtr to, hipPitchedPtr from, hipExtent extent, hipMemcpyKind kind,
+                          hipStream_t stream) noexcept {
+  hipMemcpy3DParms parameters{};
+  parameters.dstPtr = to;
+  parameters.srcPtr = from;
+  parameters.extent = extent;
+#if defined(__HIP_PLATFORM_NVIDIA__)
+  parameters.kind = hipMemcpyKindToCudaMemcpyKind(kind);
+#else
+  parameters.kind = kind;
+#endif
+  return hipMemcpy3DAsync(&parameters, stream);
 }
 
 /// Writes the name that compilers know the device by: "gfx90a:sramecc+:xnack-" or "sm_90".

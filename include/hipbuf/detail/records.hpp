@@ -7,6 +7,7 @@
 #include <hipbuf/detail/spin_lock.hpp>
 #include <hipbuf/error.hpp>
 #include <memory>
+#include <mutex>
 #include <span>
 #include <string>
 #include <vector>
@@ -50,9 +51,11 @@ struct stream_state {
   std::atomic<stream_attachment*> attachments{nullptr};
   runtime* owner = nullptr;
   stream_state* next = nullptr;  ///< In the owner's list of all states.
+  std::mutex attach_lock;        ///< Held while adding an attachment.
   spin_lock lock;                ///< Guards the rest.
   stream_info info;
   handle keep;
+  handle marker;  ///< The event through which other streams wait for this one.
   std::string name;
 };
 
@@ -65,11 +68,9 @@ inline bool stream_info::closed() const noexcept {
 struct ordered_source {
   /// The stream that `block` is ordered on.
   [[nodiscard]] virtual stream_info home(allocation& block) = 0;
-  /// Refuses a use of `block` on `s` that cannot be made safe. It changes nothing.
-  virtual void vet(allocation& block, const stream_info& s, call_site where) = 0;
   /// Orders `s` after the allocation, and notes it as a user.
   virtual void admit(allocation& block, const stream_info& s, call_site where) = 0;
-  /// A new block from the pool and stream of `block`, or null if the pool is gone.
+  /// A new block from the pool and stream of `block`, or null if either is gone.
   [[nodiscard]] virtual allocation* another(allocation& block, std::size_t bytes, call_site where) = 0;
   virtual void release(allocation& block) noexcept = 0;
 
@@ -95,8 +96,23 @@ struct alignas(64) allocation {
 
   runtime* owner = nullptr;
   bool borrowed = false;           ///< The caller's own memory, pinned by a pinned_region.
+  bool mapped = true;              ///< Kernels reach it at its host address, which AMD may not grant a region.
   spin_lock lock;                  ///< Guards `users` and `has_users`.
   std::vector<stream_info> users;  ///< Streams whose work on this memory nothing else is sure to wait for.
+};
+
+/// What an owner asks for.
+struct request {
+  std::size_t bytes = 0;
+  std::size_t element = 1;
+  std::size_t alignment = 1;
+  call_site where;
+};
+
+/// What it gets. Its elements start above the record's base where alignment or a guard zone needs room.
+struct placement {
+  std::byte* data = nullptr;
+  allocation* record = nullptr;
 };
 
 /// The memory of a span or view, with its type erased. A span is one element of rank 0.
@@ -106,8 +122,18 @@ struct section {
   std::size_t rank = 0;
   const std::size_t* extents = nullptr;
   const std::ptrdiff_t* strides = nullptr;  ///< In elements.
-  view_tag tag;
+  view_tag tag{};
   bool typed_device = false;
+
+  /// The lowest byte of a section that is not empty.
+  [[nodiscard]] std::byte* begin() const noexcept { return data - reach(-1); }
+  /// One past its highest byte.
+  [[nodiscard]] std::byte* end() const noexcept { return data + reach(1) + element; }
+
+ private:
+  [[nodiscard]] std::size_t reach(std::ptrdiff_t sign) const noexcept {
+    return element * detail::reach(extents, strides, rank, sign);
+  }
 };
 
 /// One section that an operation reads or writes.
@@ -119,8 +145,17 @@ struct access {
   // Filled in by `locate`.
   memory_kind kind = memory_kind::pageable;
   bool partly_pinned = false;
+  bool mapped = true;  ///< For pinned memory, whether kernels reach it at its host address.
   int device = -1;
   allocation* record = nullptr;
+
+  [[nodiscard]] bool on_device() const noexcept { return kind == memory_kind::device || kind == memory_kind::managed; }
+};
+
+enum class purpose : std::uint8_t {
+  copy,        ///< What it reads should have been written.
+  relocation,  ///< A clone or resize, which carries unwritten elements along.
+  other,
 };
 
 struct operation {
@@ -128,6 +163,7 @@ struct operation {
   std::span<access> accesses;
   stream_info stream;
   call_site where;
+  purpose intent = purpose::other;
   bool streamless = false;  ///< The caller gave no stream: it runs on the null stream and waits.
   bool on_host = false;     ///< The calling thread does it, once the stream has drained.
 };

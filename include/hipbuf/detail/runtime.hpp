@@ -6,6 +6,7 @@
 #include <atomic>
 #include <cstdint>
 #include <cstdlib>
+#include <hipbuf/detail/observer.hpp>
 #include <hipbuf/detail/records.hpp>
 #include <mutex>
 #include <vector>
@@ -22,10 +23,21 @@ struct service {
   /// Gives back everything. The service must start again when next needed.
   virtual void shut_down() = 0;
   /// The last chance to call HIP or to join a thread.
-  virtual void at_exit() noexcept {}
+  virtual void at_exit() { shut_down(); }
 
  protected:
   ~service() = default;
+};
+
+/// What the rest of the library asks of the pools, if there are any.
+struct pool_directory {
+  /// Whether `address` is in a pool.
+  [[nodiscard]] virtual bool recycles(const std::byte* address) = 0;
+  /// What pools hold of that memory, as a clause for an error's message.
+  [[nodiscard]] virtual std::string holdings(memory_kind kind, int device) = 0;
+
+ protected:
+  ~pool_directory() = default;
 };
 
 struct kernel_table;
@@ -36,8 +48,11 @@ struct runtime {
   /// Set once HIP must not be called: at exit, when it may be torn down already, and in a forked child.
   /// Destructors then do nothing.
   std::atomic<bool> gone{false};
+  std::atomic<bool> forked{false};  ///< In a forked child, where any lock may be held for good.
   std::atomic<int> device_count{0};
-  std::atomic<const kernel_table*> kernels{nullptr};
+  std::atomic<observer*> watcher{nullptr};      ///< Set in checked mode.
+  std::atomic<pool_directory*> pools{nullptr};  ///< Set once there is a pool.
+  std::atomic<kernel_table*> kernels{nullptr};
   std::atomic<host_task*> finished_tasks{nullptr};
   std::atomic<service*> services{nullptr};
   std::atomic<stream_state*> null_streams[max_devices] = {};
@@ -60,6 +75,8 @@ HIPBUF_DETAIL_SHARED inline runtime& the_runtime() {
   return *state;
 }
 
+inline observer* watcher() { return the_runtime().watcher.load(std::memory_order_acquire); }
+
 /// The one `Service` of the process, made on first use.
 template <class Service>
 Service* start_service() {
@@ -71,11 +88,11 @@ Service* start_service() {
 /// Call after HIP has started, so that our exit handler runs before the one that tears HIP down.
 HIPBUF_DETAIL_SHARED inline void watch_for_exit() {
   [[maybe_unused]] static const bool watching = [] {
-    (void)pthread_atfork(nullptr, nullptr, [] { the_runtime().gone = true; });
+    (void)pthread_atfork(nullptr, nullptr, [] { the_runtime().gone = the_runtime().forked = true; });
     return std::atexit([] {
              runtime& state = the_runtime();
              if (state.gone) return;
-             for (service* s = state.services; s != nullptr; s = s->next) s->at_exit();
+             for (service* s = state.services; s != nullptr; s = s->next) or_report([&] { s->at_exit(); });
              state.gone = true;
            }) == 0;
   }();

@@ -4,7 +4,9 @@
 #include <hipbuf/detail/device_state.hpp>
 #include <hipbuf/detail/host_task.hpp>
 #include <mutex>
+#include <optional>
 #include <string>
+#include <utility>
 
 namespace hipbuf::detail {
 
@@ -92,10 +94,21 @@ inline std::string stream_name(const stream_info& s) {
   return s.closed() ? std::string() : s.state->name;
 }
 
+/// Follows a wait or a poll that found the stream complete.
+[[gnu::noinline]] inline void note_drained(const stream_info& s, call_site where) {
+  if (observer* const w = watcher()) w->host_waited(w->mark(s), where);
+  reap_host_tasks();
+}
+
 /// Waits for a stream of the current device.
 [[gnu::noinline]] inline void synchronize_here(const stream_info& s, call_site where) {
   check_call(hipStreamSynchronize(s.native), "hipStreamSynchronize", where);
-  reap_host_tasks();
+  note_drained(s, where);
+}
+
+/// Waits for a stream of the current device while another error is on its way out.
+inline void drain_quietly(const stream_info& s) noexcept {
+  if (hipStreamSynchronize(s.native) != hipSuccess) (void)hipGetLastError();
 }
 
 /// Waits for a stream that another thread may be closing.
@@ -109,6 +122,7 @@ inline std::string stream_name(const stream_info& s) {
 [[gnu::noinline]] inline void synchronize_device(int device, call_site where) {
   const device_scope scope(device, where);
   check_call(hipDeviceSynchronize(), "hipDeviceSynchronize", where);
+  if (observer* const w = watcher()) w->host_waited(w->mark_device(device), where);
   reap_host_tasks();
 }
 
@@ -134,15 +148,36 @@ inline bool is_capturing(const stream_info& s, call_site where) {
 
 inline hipEvent_t as_event(const handle& event) noexcept { return static_cast<hipEvent_t>(event.get()); }
 
-/// Makes later work on `waiter` come after what is now queued on `s`. The host does not wait.
-[[gnu::noinline]] inline void order_after(const stream_info& waiter, const stream_info& s, call_site where) {
+/// An event to record on a stream of the current device and wait for at once. Threads share a stream's own without
+/// a lock: if another records it in between, the wait only covers more.
+inline handle marker_of(const stream_info& s, call_site where) {
+  if (s.foreign() || s.native == nullptr) return make_event(s.device, where);
+  {
+    const std::lock_guard lock(s.state->lock);
+    if (!s.closed() && s.state->marker) return s.state->marker;
+  }
+  handle fresh = make_event(s.device, where);
+  const std::lock_guard lock(s.state->lock);
+  if (!s.closed() && !s.state->marker) s.state->marker = fresh;
+  return fresh;
+}
+
+/// Makes later work on `waiter` come after what is now queued on `s`, unseen by checked mode.
+[[gnu::noinline]] inline void order_unseen(const stream_info& waiter, const stream_info& s, call_site where) {
   handle keep;
   if (waiter == s || !hold(s, keep)) return;
   const device_scope scope(s.device, where);
-  const handle event = make_event(s.device, where);
+  const handle event = marker_of(s, where);
   check_call(hipEventRecord(as_event(event), s.native), "hipEventRecord", where);
-  const device_scope waiter_scope(waiter.device, where);
+  std::optional<device_scope> elsewhere;
+  if (waiter.device != s.device) elsewhere.emplace(waiter.device, where);
   check_call(hipStreamWaitEvent(waiter.native, as_event(event), 0), "hipStreamWaitEvent", where);
+}
+
+/// Makes later work on `waiter` come after what is now queued on `s`. The host does not wait.
+inline void order_after(const stream_info& waiter, const stream_info& s, call_site where) {
+  order_unseen(waiter, s, where);
+  if (observer* const w = watcher()) w->stream_waited(waiter, w->mark(s));
 }
 
 /// Waits for the stream and retires its id. AMD's hipStreamDestroy waits and CUDA's does not; waiting on both means
@@ -161,9 +196,12 @@ inline hipEvent_t as_event(const handle& event) noexcept { return static_cast<hi
     a = a->next;
     dying->stream_closed();
   }
+  if (observer* const w = watcher()) or_report([&] { w->closed(s); });
   handle last;
+  handle marker;
   const std::lock_guard lock(s.state->lock);
   last.swap(s.state->keep);
+  marker.swap(s.state->marker);
   s.state->id = 0;
 }
 
@@ -177,10 +215,7 @@ class helper_streams final : public service {
   }
 
   void shut_down() override {
-    for (stream_info& s : streams_) {
-      close_stream(s);
-      s = {};
-    }
+    for (stream_info& s : streams_) close_stream(std::exchange(s, {}));
   }
 
  private:

@@ -1,0 +1,125 @@
+// The ways to move a simplified strided copy in one leg: by kernel, by pitched calls, or on the host.
+#pragma once
+
+#include <cstring>
+#include <hipbuf/detail/kernels.hpp>
+#include <hipbuf/detail/linear_copy.hpp>
+#include <hipbuf/detail/plan.hpp>
+
+namespace hipbuf::detail {
+
+/// Calls `visit(from, to)` for each index along the axes of `s` from `lowest` up.
+template <class Visit>
+void each_index(const copy_shape& s, std::size_t lowest, Visit visit) {
+  std::size_t index[max_rank] = {};
+  std::ptrdiff_t from = 0;
+  std::ptrdiff_t to = 0;
+  for (std::size_t i = 0; i < s.rank || i == 0;) {
+    visit(s.from + from, s.to + to);
+    for (i = lowest; i < s.rank && ++index[i] == s.axes[i].extent; index[i++] = 0) {
+      from -= s.axes[i].from * as_signed(index[i] - 1);
+      to -= s.axes[i].to * as_signed(index[i] - 1);
+    }
+    if (i >= s.rank) return;
+    from += s.axes[i].from;
+    to += s.axes[i].to;
+  }
+}
+
+/// `Run` is the run's length where that is short enough to be worth inlining, and else 0.
+template <std::size_t Run>
+void copy_runs(const copy_shape& s) noexcept {
+  const copy_shape::axis a = s.rank == 0 ? copy_shape::axis{1, 0, 0} : s.axes[0];
+  const std::size_t run = Run != 0 ? Run : s.run;
+  each_index(s, 1, [=](const std::byte* from, std::byte* to) {
+    for (std::ptrdiff_t i = 0; i < as_signed(a.extent); ++i)
+      std::memcpy(to + i * a.to, from + i * a.from, Run != 0 ? Run : run);
+  });
+}
+
+inline void move_on_host(const copy_shape& s) noexcept {
+  switch (s.run) {
+    case 1:
+      return copy_runs<1>(s);
+    case 4:
+      return copy_runs<4>(s);
+    case 8:
+      return copy_runs<8>(s);
+    case 16:
+      return copy_runs<16>(s);
+    default:
+      return copy_runs<0>(s);
+  }
+}
+
+/// Moves memory that the stream's device can reach on both sides.
+inline void move_by_kernel(const kernel_table& kernels, const copy_shape& whole, const stream_info& stream,
+                           call_site where) {
+  // The kernels count in 31 bits, and AMD counts threads in 32 however ragged the tiles are.
+  const pieces launches(whole, word_size(whole) << (transposed_axis(whole) != 0 ? 28 : 30));
+  for (std::size_t p = 0; p < launches.size(); ++p) {
+    copy_shape s = launches[p].simplified();
+    const std::size_t word = word_size(s);
+    const std::size_t across = transposed_axis(s);
+    move_work work{s.from, s.to, static_cast<unsigned>(word), 0, 1, {}, {}};
+    const auto add_axis = [&](std::size_t extent, std::ptrdiff_t from, std::ptrdiff_t to) {
+      work.axes[work.rank++] = {divisor(extent), from, to};
+      work.count *= static_cast<unsigned>(extent);
+    };
+    if (s.run != word) add_axis(s.run / word, as_signed(word), as_signed(word));
+    if (across != 0) std::swap(s.axes[1], s.axes[across]);
+    for (std::size_t i = 0; i < s.rank; ++i) {
+      const bool tiled = across != 0 && i < 2;
+      if (tiled) work.sides[i] = static_cast<unsigned>(s.axes[i].extent);
+      add_axis(divide_up(s.axes[i].extent, tiled ? tile_side(word) : 1), s.axes[i].from, s.axes[i].to);
+    }
+    if (work.rank == 0) add_axis(1, 0, 0);
+    check_call((across != 0 ? kernels.transpose : kernels.pack)(work, stream.native), "launching a copy kernel", where);
+  }
+}
+
+/// Moves by calls of the runtime alone.
+inline void move_pitched(const copy_shape& s, hipMemcpyKind kind, const stream_info& stream, call_site where) {
+  for (std::size_t i = 0; i < s.rank && kind != hipMemcpyDeviceToHost; ++i) {
+    if (s.axes[i].from != 0) continue;
+    // A pitch cannot be 0, so the source goes to the first index, and what has arrived is doubled from there.
+    copy_shape first = s;
+    first.narrow(i, 0, 1);
+    move_pitched(first.simplified(), kind, stream, where);
+    for (std::size_t done = 1; done < s.axes[i].extent; done *= 2) {
+      copy_shape more = s;
+      more.from = s.to;
+      for (std::size_t j = 0; j < s.rank; ++j) more.axes[j].from = s.axes[j].to;
+      more.axes[i].extent = lesser(done, s.axes[i].extent - done);
+      more.to += as_signed(done) * s.axes[i].to;
+      move_pitched(more.simplified(), hipMemcpyDeviceToDevice, stream, where);
+    }
+    return;
+  }
+  const pitched_plan plan(s, kind != hipMemcpyDeviceToDevice);
+  copy_shape outer = s;
+  for (const std::size_t i : {plan.rows, plan.slices}) {
+    if (i != pitched_plan::none) outer.axes[i].extent = 1;
+  }
+  each_index(outer, 0, [&](std::byte* from, std::byte* to) {
+    if (plan.rows == pitched_plan::none) return from == to ? void() : queue_copy(to, from, s.run, kind, stream, where);
+    const copy_shape::axis rows = s.axes[plan.rows];
+    const std::size_t from_pitch = magnitude(rows.from) * plan.interleave;
+    const std::size_t to_pitch = magnitude(rows.to) * plan.interleave;
+    if (plan.slices == pitched_plan::none) {
+      for (std::size_t k = 0; k < plan.interleave; ++k, from += rows.from, to += rows.to) {
+        check_call(hipMemcpy2DAsync(to, to_pitch, from, from_pitch, s.run, divide_up(rows.extent - k, plan.interleave),
+                                    kind, stream.native),
+                   "hipMemcpy2DAsync", where);
+      }
+      return;
+    }
+    const copy_shape::axis slices = s.axes[plan.slices];
+    check_call(copy_3d({to, to_pitch, s.run, magnitude(slices.to) / to_pitch},
+                       {from, from_pitch, s.run, magnitude(slices.from) / from_pitch},
+                       {s.run, rows.extent, slices.extent}, kind, stream.native),
+               "hipMemcpy3DAsync", where);
+  });
+}
+
+}  // namespace hipbuf::detail

@@ -1,0 +1,78 @@
+/// @file
+/// Launching ordinary `__global__` functions.
+#pragma once
+
+#include <hipbuf/detail/kernel_argument.hpp>
+#include <hipbuf/detail/launching.hpp>
+#include <utility>
+
+namespace hipbuf {
+
+namespace detail {
+
+/// Asking about a kernel costs as much as launching it, so this runs only when a limit of its own may be the trouble.
+[[gnu::cold, gnu::noinline]] inline void check_function_limits(const void* kernel, const launch_config& config,
+                                                               const device_limits& limits, call_site where) {
+  hipFuncAttributes attributes{};
+  if (hipFuncGetAttributes(&attributes, kernel) != hipSuccess) {
+    (void)hipGetLastError();
+    return check_kernel_limits(config, limits.max_threads_per_block, 0, limits.shared_memory_per_block, where);
+  }
+  // NVIDIA lets a kernel opt in to more than the device's usual limit.
+  const std::size_t opted = attributes.sharedSizeBytes + magnitude(attributes.maxDynamicSharedSizeBytes);
+  check_kernel_limits(config, magnitude(attributes.maxThreadsPerBlock), attributes.sharedSizeBytes,
+                      greater(limits.shared_memory_per_block, on_nvidia ? opted : 0), where);
+}
+
+template <class... Parameters>
+void launch_converted(void (*kernel)(Parameters...), const launch_config& config, const located_stream& s,
+                      kernel_argument<Parameters>&&... arguments) {
+  require_open(s.info, s.where);
+  if (is_empty(config)) return;
+  const device_limits& limits = limits_of(s.info.device, s.where);
+  check_geometry(config, limits, s.where);
+  const device_scope scope(s.info.device, s.where);
+  const auto* const address = reinterpret_cast<const void*>(kernel);
+  if (config.shared_bytes > limits.shared_memory_per_block) check_function_limits(address, config, limits, s.where);
+
+  access accesses[] = {arguments.use..., {}};
+  announce_launch({accesses, sizeof...(Parameters)}, s.info, s.where);
+  void* values[] = {&arguments.value..., nullptr};
+  const hipError_t status =
+      launch_kernel(kernel, as_dim3(config.grid), as_dim3(config.block), values, config.shared_bytes, s.info.native);
+  if (status == hipSuccess) return;
+  (void)hipGetLastError();
+  check_function_limits(address, config, limits, s.where);
+  throw_hip_error(status, "hipLaunchKernel", s.where);
+}
+
+template <class... Parameters, std::size_t... Index, class... Arguments>
+void launch_indexed(void (*kernel)(Parameters...), const launch_config& config, const located_stream& s,
+                    std::index_sequence<Index...> /*positions*/, Arguments&&... arguments) {
+  launch_converted(kernel, config, s,
+                   kernel_argument<Parameters>(std::forward<Arguments>(arguments), Index + 1, s.where)...);
+}
+
+}  // namespace detail
+
+/// Queues a kernel on a stream, whichever device is current. An empty grid launches nothing.
+///
+/// Each argument is checked against its parameter at compile time. An owner, span or view may go to a span, a view
+/// or a pointer; the kernel is taken to read it if the parameter's elements are const, and else to write it.
+/// @throws bounds_error if the configuration is past a limit, which it names, or an integer does not fit.
+/// @throws usage_error if memory is another device's and peer access is off, or the stream is empty, or pooled
+/// memory would be captured.
+/// @throws hazard_error if a view's owner is gone.
+/// @throws hip_error if the runtime fails.
+template <class... Parameters, class... Arguments>
+void launch(void (*kernel)(Parameters...), const launch_config& config, const detail::located_stream& s,
+            Arguments&&... arguments) {
+  static_assert(sizeof...(Parameters) == sizeof...(Arguments),
+                "hipbuf: the kernel takes a different number of arguments");
+  if constexpr (sizeof...(Parameters) == sizeof...(Arguments)) {
+    detail::launch_indexed(kernel, config, s, std::index_sequence_for<Parameters...>{},
+                           std::forward<Arguments>(arguments)...);
+  }
+}
+
+}  // namespace hipbuf

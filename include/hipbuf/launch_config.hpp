@@ -1,0 +1,64 @@
+/// @file
+/// The shape of a launch.
+#pragma once
+
+#include <hipbuf/detail/sizes.hpp>
+#include <hipbuf/error.hpp>
+
+namespace hipbuf {
+
+/// The extents of a grid or a block. Unlike `dim3` it takes any integer type, and narrows nothing.
+struct dimensions {
+  /// From one to three integers.
+  /// @throws bounds_error if any is negative.
+  template <detail::integer I>
+  constexpr dimensions(I nx, detail::count ny = 1, detail::count nz = 1, call_site where = call_site::here())
+      : x(detail::count(nx, where)), y(ny), z(nz) {}
+  /// The same extents as a `dim3`.
+  dimensions(const dim3& d) noexcept : x(d.x), y(d.y), z(d.z) {}
+
+  std::size_t x;  ///< The extent that varies fastest.
+  std::size_t y;  ///< The second.
+  std::size_t z;  ///< The third.
+
+  /// Compares the extents.
+  friend bool operator==(const dimensions&, const dimensions&) = default;
+};
+
+/// How many threads a kernel gets, and how much dynamic shared memory.
+struct launch_config {
+  dimensions grid = 1;             ///< In blocks. With an extent of 0, nothing is launched.
+  dimensions block = 1;            ///< In threads.
+  detail::count shared_bytes = 0;  ///< For each block.
+};
+
+namespace detail {
+
+inline std::size_t blocks_for(count n, count block) {
+  if (block == 0) fail<bounds_error>(n.where, "a block cannot have 0 threads");
+  return divide_up(n, block);
+}
+
+}  // namespace detail
+
+/// At least `n` threads along x, in blocks of `block`. The kernel must ignore those from `n` on.
+/// @throws bounds_error if no grid has that many; use `cover_capped` and grid_stride then.
+[[nodiscard]] inline launch_config cover(detail::count n, detail::count block = 256) {
+  const std::size_t blocks = detail::blocks_for(n, block);
+  const std::size_t most = detail::lesser(INT32_MAX, detail::max_threads_per_axis / block);
+  if (blocks > most) {
+    detail::fail<bounds_error>(n.where,
+                               "no grid covers %zu threads: the limit is %zu blocks of %zu; use cover_capped and "
+                               "grid_stride",
+                               n.value, most, block.value);
+  }
+  return {blocks, block.value};
+}
+
+/// Like `cover`, but never more than 65,536 blocks: for kernels that loop with `grid_stride(n)`, of any `n`.
+/// @throws bounds_error if `n` is negative or `block` is not positive.
+[[nodiscard]] inline launch_config cover_capped(detail::count n, detail::count block = 256) {
+  return {detail::lesser(detail::blocks_for(n, block), 65536), block.value};
+}
+
+}  // namespace hipbuf

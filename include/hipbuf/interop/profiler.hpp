@@ -1,0 +1,38 @@
+/// @file
+/// Named ranges on a profiler's timeline: roctx on AMD, for which the program links `roctx64`, and NVTX on NVIDIA.
+#pragma once
+
+#include <hipbuf/detail/platform.hpp>
+#include <string>
+
+// This difference is not in platform.hpp, which would make everyone need these headers.
+#if defined(__HIP_PLATFORM_NVIDIA__)
+#include <nvtx3/nvToolsExt.h>
+#define HIPBUF_DETAIL_PROFILER(call) nvtx##call
+#else
+#include <roctracer/roctx.h>
+#define HIPBUF_DETAIL_PROFILER(call) roctx##call
+#endif
+
+namespace hipbuf {
+
+/// Names the calling thread's time from here to the end of the scope. Profilers attribute to the range all the work
+/// that is queued during it. Ranges nest.
+class [[nodiscard]] profiler_range {
+ public:
+  /// Opens the range.
+  explicit profiler_range(const std::string& name) noexcept { HIPBUF_DETAIL_PROFILER(RangePushA)(name.c_str()); }
+  /// A range belongs to its scope.
+  profiler_range(const profiler_range&) = delete;
+  /// A range belongs to its scope.
+  profiler_range& operator=(const profiler_range&) = delete;
+  /// Closes the range.
+  ~profiler_range() { HIPBUF_DETAIL_PROFILER(RangePop)(); }
+};
+
+/// Names this moment on the calling thread.
+inline void profiler_mark(const std::string& name) noexcept { HIPBUF_DETAIL_PROFILER(MarkA)(name.c_str()); }
+
+}  // namespace hipbuf
+
+#undef HIPBUF_DETAIL_PROFILER

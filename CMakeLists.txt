@@ -19,7 +19,7 @@ endif()
 
 option(HIPBUF_BUILD_TESTS "Build the tests" ON)
 option(HIPBUF_BUILD_EXAMPLES "Build the examples" ON)
-option(HIPBUF_BUILD_BENCHMARKS "Build the benchmarks, which need Google Benchmark" OFF)
+set(HIPBUF_BUILD_BENCHMARKS OFF CACHE STRING "Build the benchmarks, which need Google Benchmark: ON, OFF or IF_POSSIBLE")
 set(HIPBUF_TIMED_OPTIONS "" CACHE STRING "More compiler options for the examples and benchmarks, such as -O2")
 
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
@@ -30,12 +30,12 @@ set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
 set_target_properties(hipbuf::hipbuf hipbuf::sim PROPERTIES SYSTEM OFF) # our own builds want warnings from the headers
-file(WRITE "${PROJECT_BINARY_DIR}/platform.txt" "${hipbuf_PLATFORM}\n")
 
 if(HIPBUF_BUILD_TESTS OR HIPBUF_BUILD_EXAMPLES OR HIPBUF_BUILD_BENCHMARKS)
   hipbuf_enable_kernels()
   enable_testing()
   include(tests/cmake/functions.cmake)
+  include(tests/cmake/optional.cmake)
 endif()
 if(HIPBUF_BUILD_EXAMPLES)
   add_subdirectory(examples)

@@ -1,4 +1,8 @@
 # Each <topic>_benchmark.cpp is a program, whose main comes from harness.hpp. They are no tests, so ctest leaves them.
+find_package(benchmark QUIET)
+if(HIPBUF_BUILD_BENCHMARKS STREQUAL "IF_POSSIBLE" AND NOT benchmark_FOUND)
+  return()
+endif()
 find_package(benchmark REQUIRED)
 add_compile_options(${HIPBUF_TIMED_OPTIONS})
 include_directories(.)

@@ -1,9 +1,9 @@
 # How the project's own programs are built and handed to ctest.
 #
 # Labels: "checked" marks a second run with HIPBUF_CHECK=1, and "toolchain" a test that runs a compiler or CMake.
+# Of those, "gpu-compiler" marks the ones that a build for the simulator cannot do.
 
 option(HIPBUF_UNITY "Compile each test program as one file, which is quicker from scratch" OFF)
-option(HIPBUF_TOOLCHAIN_TESTS "Add the tests that run a compiler or CMake" ON)
 
 # hipbuf_add_program(<name> [PLAIN] SOURCES <file>... [LIBRARIES <library>...])
 #
@@ -84,6 +84,17 @@ function(hipbuf_add_catch_program name)
         ENVIRONMENT ${arg_ENVIRONMENT} LABELS ${arg_LABELS})
     endif()
   endforeach()
+endfunction()
+
+# hipbuf_add_build_test(<name> <target> [LABELS <label>...])
+#
+# A test that builds a target which the build itself leaves out. Two builds cannot share a folder, so they take turns.
+function(hipbuf_add_build_test name target)
+  cmake_parse_arguments(PARSE_ARGV 2 arg "" "" "LABELS")
+  set_target_properties(${target} PROPERTIES EXCLUDE_FROM_ALL ON)
+  hipbuf_add_test(${name} ONCE LABELS toolchain ${arg_LABELS}
+    COMMAND "${CMAKE_COMMAND}" --build "${hipbuf_BINARY_DIR}" --target ${target} --config $<CONFIG>)
+  set_tests_properties(${name} PROPERTIES RESOURCE_LOCK build_folder)
 endfunction()
 
 # hipbuf_add_folders([EXCEPT <name>...])

@@ -1,0 +1,34 @@
+cmake_minimum_required(VERSION 3.21...4.0)
+project(heat LANGUAGES CXX)
+
+find_package(hipbuf REQUIRED)
+set(MPI_CXX_SKIP_MPICXX ON)
+find_package(MPI REQUIRED COMPONENTS CXX)
+hipbuf_enable_kernels()
+
+# The solver knows no MPI, and the MPI code has no kernel.
+add_library(heat_solver STATIC)
+hipbuf_kernel_sources(heat_solver solver.cpp)
+target_include_directories(heat_solver PUBLIC .)
+target_link_libraries(heat_solver PUBLIC hipbuf::hipbuf)
+
+add_executable(heat main.cpp)
+target_link_libraries(heat PRIVATE heat_solver MPI::MPI_CXX)
+
+enable_testing()
+# heat_test(<name> <ranks> <argument>...). The sizes below divide by neither 2 nor 3.
+function(heat_test name ranks)
+  add_test(NAME example.heat.${name} COMMAND
+    "${MPIEXEC_EXECUTABLE}" ${MPIEXEC_NUMPROC_FLAG} ${ranks} ${MPIEXEC_PREFLAGS} $<TARGET_FILE:heat> ${ARGN})
+  # Open MPI 4 and 5 would refuse more ranks than cores, and the root user of a container.
+  set_property(TEST example.heat.${name} PROPERTY ENVIRONMENT HIPBUF_SIM_DEVICES=4
+    OMPI_MCA_rmaps_base_oversubscribe=1 PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe
+    OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1)
+endfunction()
+
+heat_test(1_rank 1 11 --verify)
+heat_test(3_ranks 3 11 --verify)
+heat_test(8_ranks 8 11 --verify)
+if(hipbuf_PLATFORM STREQUAL "sim") # on a GPU, this needs an MPI that was built for it
+  heat_test(gpu_aware 8 11 --verify --gpu-aware)
+endif()

@@ -1,0 +1,31 @@
+# Consumers are built outside the checkout, for the platform and with the compilers of this build.
+set(settings "set(HIPBUF_PLATFORM ${hipbuf_PLATFORM} CACHE STRING \"\")\n")
+foreach(name CMAKE_CXX_COMPILER CMAKE_PREFIX_PATH CMAKE_HIP_ARCHITECTURES CMAKE_CUDA_COMPILER CMAKE_CUDA_ARCHITECTURES
+    CUDAToolkit_ROOT GPU_TARGETS HIPBUF_HIP_INCLUDE_DIR)
+  if(${name})
+    string(APPEND settings "set(${name} [==[${${name}}]==] CACHE STRING \"\")\n")
+  endif()
+endforeach()
+file(CONFIGURE OUTPUT settings.cmake CONTENT "@settings@" @ONLY)
+
+function(add_package_test name)
+  hipbuf_add_test(package.${name} ONCE LABELS toolchain COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/check" ${ARGN}
+    ENVIRONMENT "CMAKE=${CMAKE_COMMAND}" "CXX=${CMAKE_CXX_COMPILER}" "BUILD=${PROJECT_BINARY_DIR}"
+    "SETTINGS=${CMAKE_CURRENT_BINARY_DIR}/settings.cmake")
+endfunction()
+
+foreach(way moved_package subdirectory bare_include_path without_hip)
+  add_package_test(${way} ${way})
+endforeach()
+
+find_package(Git QUIET)
+if(Git_FOUND)
+  add_package_test(fetch_content fetch_content)
+endif()
+
+file(GLOB examples RELATIVE "${PROJECT_SOURCE_DIR}/examples" "${PROJECT_SOURCE_DIR}/examples/*/CMakeLists.txt")
+list(TRANSFORM examples REPLACE "/CMakeLists.txt$" "")
+list(REMOVE_ITEM examples ${examples_left_out} "")
+foreach(example IN LISTS examples)
+  add_package_test(copied_out.${example} copied_out ${example})
+endforeach()

@@ -12,4 +12,5 @@
 #include "sim/graphs.hpp"
 #include "sim/launch.hpp"
 #include "sim/memory.hpp"
+#include "sim/modules.hpp"
 #include "sim/streams.hpp"

@@ -111,6 +111,7 @@ inline hipError_t hipDeviceReset() {
     s.m.graphs.remove_all_on(device);
     s.m.executable_graphs.remove_all_on(device);
     s.m.modules.remove_all_on(device);
+    s.m.functions.remove_all_on(device);
     for (device_state& other : s.m.devices) other.peers &= ~(std::uint64_t{1} << device);
     s.m.device(device).peers = 0;
   });

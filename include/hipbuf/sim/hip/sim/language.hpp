@@ -22,7 +22,7 @@ struct dim3 {
   unsigned x, y, z;
 };
 
-HIPBUF_SIM_SHARED inline constinit thread_local dim3 threadIdx, blockIdx, blockDim, gridDim;
+HIPBUF_SIM_SHARED inline thread_local dim3 threadIdx, blockIdx, blockDim, gridDim;
 inline constexpr int warpSize = 64;
 
 namespace hipbuf::sim::detail {
@@ -35,7 +35,7 @@ struct kernel_thread {
   void* scheduler = nullptr;
 };
 
-HIPBUF_SIM_SHARED inline constinit thread_local const kernel_thread* running = nullptr;
+HIPBUF_SIM_SHARED inline thread_local const kernel_thread* running = nullptr;
 
 inline void become(const kernel_thread* thread) noexcept {
   running = thread;
@@ -44,6 +44,13 @@ inline void become(const kernel_thread* thread) noexcept {
   blockDim = thread->block_size;
   gridDim = thread->grid_size;
 }
+
+/// What a code object tells of each of its kernels, in the array `hipbuf_sim_kernels`. A null name ends it.
+struct kernel_entry {
+  const char* name;
+  const unsigned* parameter_sizes;  ///< A 0 ends them.
+  void (*run)(void* const* arguments, const kernel_thread* thread);
+};
 
 /// Keeps a parameter out of deduction, so that `atomicAdd(unsigned_pointer, 1)` compiles.
 template <class T>

@@ -21,12 +21,13 @@ inline void require_within_limits(const launch_shape& shape) {
   require(shared_bytes <= max_shared_bytes, hipErrorInvalidValue, "a block has at most 64 KiB of shared memory");
 }
 
-inline void launch(session& s, const launch_shape& shape, hipStream_t on, grid_runner::thread_body body,
-                   const std::shared_ptr<const void>& closure) {
+/// Queues `run_grid`, which runs all the threads of `shape`.
+template <class Function>
+void launch(session& s, const launch_shape& shape, hipStream_t on, Function run_grid) {
   require_within_limits(shape);
   const auto q = resolve(s, on);
   require(q->device == this_thread.device, hipErrorInvalidHandle, "the stream is not on the current device");
-  enqueue(s, q, make_work(work::kind::kernel, [=](hipError_t) { grid_runner(shape, body, closure.get()).run(); }));
+  enqueue(s, q, make_work(work::kind::kernel, std::move(run_grid)));
 }
 
 /// Launches `closure`, which holds the kernel and a copy of its arguments.
@@ -34,9 +35,10 @@ template <class Closure>
 hipError_t launch_closure(bool has_kernel, const launch_shape& shape, hipStream_t on, const Closure& closure) {
   return api("hipLaunchKernel", plain, [&](session& s) {
     require(has_kernel, hipErrorInvalidDeviceFunction);
-    launch(
-        s, shape, on, [](const void* c, const kernel_thread*) { (*static_cast<const Closure*>(c))(); },
-        std::shared_ptr<const void>(new Closure(closure)));
+    launch(s, shape, on, [shape, closure](hipError_t) {
+      const auto body = [](const void* c, const kernel_thread*) { (*static_cast<const Closure*>(c))(); };
+      grid_runner(shape, body, &closure).run();
+    });
   });
 }
 

@@ -121,11 +121,16 @@ struct graph {
   work_list tasks;
 };
 
-struct code_module;
-
-struct module_entry {
+struct code_module {
   int device = 0;
-  std::shared_ptr<code_module> code;
+  std::shared_ptr<void> library;
+  std::map<const kernel_entry*, hipFunction_t> functions;
+};
+
+struct module_function {
+  int device = 0;
+  const kernel_entry* entry = nullptr;
+  std::weak_ptr<void> library;
 };
 
 /// Maps handles to objects. The handle that was freed last is the next to be given out, as heap addresses are.
@@ -248,7 +253,8 @@ struct machine {
   handle_table<pool> pools;
   handle_table<graph> graphs;
   handle_table<graph> executable_graphs;
-  handle_table<module_entry> modules;
+  handle_table<code_module> modules;
+  handle_table<module_function> functions;
   test_state tests;
 };
 

@@ -1,0 +1,113 @@
+// Generated from sim/hip/sim/language.hpp by cmake/embed-headers.cmake. Do not edit.
+R"embedded(// The kernel language. Kernels compiled at run time get a copy of this text, so it includes nothing.
+#ifndef HIPBUF_SIM_LANGUAGE_HPP
+#define HIPBUF_SIM_LANGUAGE_HPP
+
+#ifndef HIPBUF_SIM_SHARED
+// Marks what exists once in a process, even across libraries built with hidden visibility.
+#define HIPBUF_SIM_SHARED __attribute__((visibility("default")))
+#endif
+
+// NOLINTBEGIN(bugprone-reserved-identifier, bugprone-macro-parentheses): the names and forms are HIP's
+#define __global__
+#define __device__
+#define __host__
+#define __constant__
+#define __forceinline__ inline
+#define __launch_bounds__(...)
+#define __shared__ thread_local  // all threads of a block run on one host thread
+#define HIP_DYNAMIC_SHARED(type, name) type* const name = static_cast<type*>(::hipbuf::sim::detail::running->shared);
+
+struct dim3 {
+  constexpr dim3(unsigned nx = 1, unsigned ny = 1, unsigned nz = 1) noexcept : x(nx), y(ny), z(nz) {}
+  unsigned x, y, z;
+};
+
+HIPBUF_SIM_SHARED inline thread_local dim3 threadIdx, blockIdx, blockDim, gridDim;
+inline constexpr int warpSize = 64;
+
+namespace hipbuf::sim::detail {
+
+/// All that one thread of a kernel knows of the simulator.
+struct kernel_thread {
+  dim3 index, block_index, block_size, grid_size;
+  void* shared = nullptr;
+  void (*barrier)(void* scheduler) = nullptr;
+  void* scheduler = nullptr;
+};
+
+HIPBUF_SIM_SHARED inline thread_local const kernel_thread* running = nullptr;
+
+inline void become(const kernel_thread* thread) noexcept {
+  running = thread;
+  threadIdx = thread->index;
+  blockIdx = thread->block_index;
+  blockDim = thread->block_size;
+  gridDim = thread->grid_size;
+}
+
+/// What a code object tells of each of its kernels, in the array `hipbuf_sim_kernels`. A null name ends it.
+struct kernel_entry {
+  const char* name;
+  const unsigned* parameter_sizes;  ///< A 0 ends them.
+  void (*run)(void* const* arguments, const kernel_thread* thread);
+};
+
+/// Keeps a parameter out of deduction, so that `atomicAdd(unsigned_pointer, 1)` compiles.
+template <class T>
+struct operand {
+  using type = T;
+};
+
+/// Kernels on different streams can run on different host threads, so this is a real atomic.
+template <class T, class Change>
+T update(T* address, Change change) {
+  T before;
+  __atomic_load(address, &before, __ATOMIC_RELAXED);
+  T after = change(before);
+  while (!__atomic_compare_exchange(address, &before, &after, true, __ATOMIC_RELAXED, __ATOMIC_RELAXED)) {
+    after = change(before);
+  }
+  return before;
+}
+
+}  // namespace hipbuf::sim::detail
+
+inline void __syncthreads() {
+  const auto* const self = hipbuf::sim::detail::running;
+  self->barrier(self->scheduler);
+  hipbuf::sim::detail::become(self);
+}
+
+inline unsigned __umulhi(unsigned a, unsigned b) {
+  return static_cast<unsigned>(static_cast<unsigned long long>(a) * b >> 32);
+}
+
+inline unsigned long long __umul64hi(unsigned long long a, unsigned long long b) {
+  return static_cast<unsigned long long>(static_cast<__uint128_t>(a) * b >> 64);
+}
+
+#define HIPBUF_SIM_ATOMIC(name, result)                                                               \
+  template <class T>                                                                                  \
+  T name(T* address, typename hipbuf::sim::detail::operand<T>::type value) {                          \
+    return hipbuf::sim::detail::update(address, [=]([[maybe_unused]] T old) -> T { return result; }); \
+  }
+HIPBUF_SIM_ATOMIC(atomicAdd, (old + value))
+HIPBUF_SIM_ATOMIC(atomicSub, (old - value))
+HIPBUF_SIM_ATOMIC(atomicMin, (value < old ? value : old))
+HIPBUF_SIM_ATOMIC(atomicMax, (old < value ? value : old))
+HIPBUF_SIM_ATOMIC(atomicExch, value)
+HIPBUF_SIM_ATOMIC(atomicAnd, (old & value))
+HIPBUF_SIM_ATOMIC(atomicOr, (old | value))
+HIPBUF_SIM_ATOMIC(atomicXor, (old ^ value))
+#undef HIPBUF_SIM_ATOMIC
+// NOLINTEND(bugprone-reserved-identifier, bugprone-macro-parentheses)
+
+template <class T>
+T atomicCAS(T* address, typename hipbuf::sim::detail::operand<T>::type expected,
+            typename hipbuf::sim::detail::operand<T>::type value) {
+  return hipbuf::sim::detail::update(address, [=](T old) { return old == expected ? value : old; });
+}
+
+#endif
+)embedded"

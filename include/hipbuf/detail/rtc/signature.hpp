@@ -1,0 +1,156 @@
+// Describes types as plain numbers. The host describes its arguments with this, and a run-time compiler, which is
+// given a copy of this text, describes a kernel's parameters and leaves the result in the code object.
+// It includes nothing, and keeps to C++14, since a program may ask for that.
+#ifndef HIPBUF_DETAIL_RTC_SIGNATURE_HPP
+#define HIPBUF_DETAIL_RTC_SIGNATURE_HPP
+
+namespace hipbuf {
+
+/// @cond
+template <class T>
+class device_span;
+template <class T, decltype(sizeof 0) Rank>
+class device_view;
+/// @endcond
+
+namespace detail {
+namespace rtc {
+
+enum class kind : unsigned {
+  untyped,
+  object,
+  boolean,
+  signed_integer,
+  unsigned_integer,
+  floating,
+  pointer,
+  span,
+  view
+};
+
+struct type {
+  kind what;
+  unsigned size;
+  // The rest is for pointers, spans and views.
+  kind element;
+  unsigned element_size;
+  unsigned rank;
+  unsigned read_only;
+};
+
+template <class T, bool Enumeration = __is_enum(T)>
+struct kind_of {
+  static constexpr kind value = kind::object;
+};
+template <class T>
+struct kind_of<T, true> : kind_of<__underlying_type(T)> {};
+template <class T>
+struct kind_of<T*, false> {
+  static constexpr kind value = kind::pointer;
+};
+
+#define HIPBUF_DETAIL_KIND(T, which)     \
+  template <>                            \
+  struct kind_of<T, false> {             \
+    static constexpr kind value = which; \
+  }
+#define HIPBUF_DETAIL_INTEGERS(T)                     \
+  HIPBUF_DETAIL_KIND(signed T, kind::signed_integer); \
+  HIPBUF_DETAIL_KIND(unsigned T, kind::unsigned_integer)
+HIPBUF_DETAIL_KIND(bool, kind::boolean);
+HIPBUF_DETAIL_KIND(float, kind::floating);
+HIPBUF_DETAIL_KIND(double, kind::floating);
+HIPBUF_DETAIL_KIND(char, '\xff' < 0 ? kind::signed_integer : kind::unsigned_integer);
+HIPBUF_DETAIL_INTEGERS(char);
+HIPBUF_DETAIL_INTEGERS(short);
+HIPBUF_DETAIL_INTEGERS(int);
+HIPBUF_DETAIL_INTEGERS(long);
+HIPBUF_DETAIL_INTEGERS(long long);
+#undef HIPBUF_DETAIL_INTEGERS
+#undef HIPBUF_DETAIL_KIND
+
+template <class T>
+struct unqualified {
+  using plain = T;
+  static constexpr unsigned read_only = 0;
+};
+template <class T>
+struct unqualified<const T> : unqualified<T> {
+  static constexpr unsigned read_only = 1;
+};
+template <class T>
+struct unqualified<volatile T> : unqualified<T> {};
+template <class T>
+struct unqualified<const volatile T> : unqualified<const T> {};
+
+/// void and incomplete types have no size, and match any element.
+template <class T, class = decltype(sizeof 0)>
+struct element_of {
+  static constexpr kind what = kind::untyped;
+  static constexpr unsigned size = 0;
+};
+template <>
+struct element_of<void> {
+  static constexpr kind what = kind::untyped;
+  static constexpr unsigned size = 0;
+};
+template <class T>
+struct element_of<T, decltype(sizeof(T))> {
+  static constexpr kind what = kind_of<T>::value;
+  static constexpr unsigned size = sizeof(T);
+};
+
+template <kind What, class Whole, class Element, unsigned Rank>
+struct described {
+  using element = element_of<typename unqualified<Element>::plain>;
+  static constexpr type get() {
+    return {What, sizeof(Whole), element::what, element::size, Rank, unqualified<Element>::read_only};
+  }
+};
+
+template <class T>
+struct type_of : described<kind_of<T>::value, T, void, 0> {};
+template <class T>
+struct type_of<T*> : described<kind::pointer, void*, T, 0> {};
+template <class T>
+struct type_of<T* __restrict__> : type_of<T*> {};
+template <class T>
+struct type_of<device_span<T>> : described<kind::span, device_span<T>, T, 0> {};
+template <class T, decltype(sizeof 0) Rank>
+struct type_of<device_view<T, Rank>> : described<kind::view, device_view<T, Rank>, T, Rank> {};
+
+/// The host finds a signature by searching the code object for these two numbers and the kernel's index.
+struct signature_head {
+  unsigned long long mark[2];
+  unsigned index;
+  unsigned count;
+};
+
+constexpr signature_head head_of(unsigned index, unsigned count) {
+  return {{0x9c1f6e04d7b2a853, 0x3e85b1f94a60c72d}, index, count};
+}
+
+template <unsigned Count>
+struct signature_record {
+  signature_head head;
+  type parameters[Count + 1];
+};
+
+}  // namespace rtc
+}  // namespace detail
+}  // namespace hipbuf
+
+// What follows a program's source names only these, since its macros may have taken any shorter word.
+
+template <class Kernel>
+struct hipbuf_detail_signature;
+
+template <class... Parameters>
+struct hipbuf_detail_signature<void (*)(Parameters...)> {
+  static constexpr hipbuf::detail::rtc::signature_record<sizeof...(Parameters)> hipbuf_record(unsigned index) {
+    return {hipbuf::detail::rtc::head_of(index, sizeof...(Parameters)),
+            {hipbuf::detail::rtc::type_of<Parameters>::get()..., {}}};
+  }
+};
+
+#endif

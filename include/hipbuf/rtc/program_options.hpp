@@ -1,0 +1,33 @@
+/// @file
+/// How a program is compiled.
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <string>
+#include <vector>
+
+namespace hipbuf {
+
+// NOLINTBEGIN(readability-redundant-member-init): the braces let callers omit members without a warning
+
+/// What the run-time compiler is given beside the source.
+struct program_options {
+  /// Macros and their values: `{{"REAL", "double"}, {"N", std::to_string(n)}}`.
+  std::map<std::string, std::string> definitions{};
+  /// Options for the platform's compiler, one word each. The standard is C++20 unless one says otherwise.
+  std::vector<std::string> flags{};
+  /// Where headers are looked for, after the source file's own folder.
+  std::vector<std::filesystem::path> include_folders{};
+  /// Headers in memory: the name that `#include` gives, and the text.
+  std::map<std::string, std::string> headers{};
+  /// Kernels to compile together, in one pass and into one module, where they share `__device__` variables.
+  /// Any other kernel is compiled alone.
+  std::vector<std::string> kernels{};
+  /// What messages and the compiler's log call the source. By default, the file's path, or "source".
+  std::string name{};
+};
+
+// NOLINTEND(readability-redundant-member-init)
+
+}  // namespace hipbuf

@@ -6,6 +6,7 @@
 #include <thrust/transform.h>
 
 #include <algorithm>
+#include <hipbuf/interop/thrust.hpp>
 #include <numeric>
 #include <random>
 #include <vector>
@@ -21,6 +22,16 @@ auto on([[maybe_unused]] hipbuf::stream_ref s) {
   return thrust::hip::par.on(s.native());
 #else
   return thrust::device;  // for tools that read this file with no device compiler
+#endif
+}
+
+auto on([[maybe_unused]] hipbuf::stream_ref s, hipbuf::thrust_allocator& allocator) {
+#if defined(__CUDACC__)
+  return thrust::cuda::par(allocator).on(s.native());
+#elif defined(__HIP__)
+  return thrust::hip::par(allocator).on(s.native());
+#else
+  return thrust::device(allocator);
 #endif
 }
 
@@ -62,6 +73,23 @@ TEST_CASE("a Thrust functor indexes a strided view") {
   const thrust::counting_iterator<int> first(0);
   thrust::transform(on(s), first, first + 4, diagonal.data(), diagonal_of{section});
   CHECK(diagonal.to_host(s) == std::vector{24, 18, 12, 6});
+}
+
+TEST_CASE("Thrust takes its temporary storage from a pool, and gives it back") {
+  const hipbuf::stream s({.non_blocking = true});
+  hipbuf::memory_pool pool;
+  hipbuf::thrust_allocator allocator(s, pool);
+  const std::vector<int> sorted = testing::counting(100'000);
+  std::size_t misses = 0;
+  for (int round = 0; round < 3; ++round) {
+    auto numbers = hipbuf::to_device(std::vector(sorted.rbegin(), sorted.rend()), s);
+    thrust::sort(on(s, allocator), numbers.data(), numbers.data() + numbers.size());
+    CHECK((numbers.to_host(s) == sorted));
+    if (round == 0) misses = pool.stats().misses;
+  }
+  CHECK(misses > 0);
+  CHECK(pool.stats().misses == misses);
+  CHECK(pool.stats().used == 0);
 }
 
 }  // namespace thrust_test

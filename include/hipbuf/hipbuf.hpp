@@ -3,6 +3,7 @@
 #pragma once
 
 #include <hipbuf/buffer.hpp>
+#include <hipbuf/check.hpp>
 #include <hipbuf/copy.hpp>
 #include <hipbuf/device.hpp>
 #include <hipbuf/error.hpp>

@@ -80,9 +80,9 @@ using spare_record = std::unique_ptr<allocation, record_returner>;
   return record.release();
 }
 
-[[gnu::noinline]] inline void release_plain(allocation& record) noexcept {
-  const bool pinned = record.kind == memory_kind::pinned;
-  // Freeing waits for the allocating device alone, and unpinning for nothing.
+/// Waits for the users that the runtime would not: freeing waits for the allocating device alone, and unpinning for
+/// nothing.
+[[gnu::noinline]] inline void await_strangers(const allocation& record) noexcept {
   for (const stream_info& s : record.users) {
     if (s.closed() || (s.device == record.device && !record.borrowed)) continue;
     try {
@@ -93,8 +93,12 @@ using spare_record = std::unique_ptr<allocation, record_returner>;
       (void)hipDeviceSynchronize();
     }
   }
+}
+
+[[gnu::noinline]] inline void release_plain(allocation& record) noexcept {
+  if (record.has_users) await_strangers(record);
   const device_scope scope(record.device);
-  if (pinned) unlist_pinned(record);
+  if (record.kind == memory_kind::pinned) unlist_pinned(record);
   if (record.borrowed) {
     report_call(hipHostUnregister(record.base), "hipHostUnregister");
   } else {

@@ -25,6 +25,8 @@ struct observer {
 
   /// A pool took device memory from the runtime, in the order of `s`.
   virtual void pool_grew(std::byte* base, std::size_t bytes, const stream_info& s, call_site where) = 0;
+  /// A pool gave memory back to the runtime.
+  virtual void pool_shrank(const std::byte* base, std::size_t bytes) noexcept = 0;
   virtual void allocated(const placement& memory, const request& asked) = 0;
   /// Comes before the record's generation moves on. `where` is known for `reset` and `resize`.
   virtual void freeing(allocation& record, call_site where) noexcept = 0;

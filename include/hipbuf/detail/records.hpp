@@ -16,6 +16,9 @@ namespace hipbuf::detail {
 
 struct runtime;
 struct stream_state;
+namespace checking {
+struct shadow;
+}
 
 /// Shares the ownership of a stream, event or module of the runtime. See `own`.
 using handle = std::shared_ptr<void>;
@@ -95,6 +98,7 @@ struct alignas(64) allocation {
   bool has_users = false;
 
   runtime* owner = nullptr;
+  checking::shadow* checked = nullptr;  ///< Set in checked mode, while an owner holds it.
   bool borrowed = false;           ///< The caller's own memory, pinned by a pinned_region.
   bool mapped = true;              ///< Kernels reach it at its host address, which AMD may not grant a region.
   spin_lock lock;                  ///< Guards `users` and `has_users`.

@@ -138,6 +138,20 @@ inline bool is_capturing(const stream_info& s, call_site where) {
   return capture != hipStreamCaptureStatusNone;
 }
 
+/// Lets the calling thread allocate and poll while another stream is being captured, without spoiling the capture.
+class relaxed_capture {
+ public:
+  explicit relaxed_capture(call_site where) {
+    check_call(hipThreadExchangeStreamCaptureMode(&mode_), "hipThreadExchangeStreamCaptureMode", where);
+  }
+  relaxed_capture(const relaxed_capture&) = delete;
+  relaxed_capture& operator=(const relaxed_capture&) = delete;
+  ~relaxed_capture() { report_call(hipThreadExchangeStreamCaptureMode(&mode_), "hipThreadExchangeStreamCaptureMode"); }
+
+ private:
+  hipStreamCaptureMode mode_ = hipStreamCaptureModeRelaxed;
+};
+
 /// A new event on the current device, which is `device`.
 [[gnu::noinline]] inline handle make_event(int device, call_site where, bool timed = false) {
   hipEvent_t native = nullptr;

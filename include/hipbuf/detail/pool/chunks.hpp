@@ -32,7 +32,9 @@ class chunk_set {
 
   /// Frees a chunk that no work uses.
   void remove(std::byte* base) noexcept {
-    reserved_ -= sizes_.extract(base).mapped();
+    const std::size_t bytes = sizes_.extract(base).mapped();
+    reserved_ -= bytes;
+    if (observer* const w = watcher()) w->pool_shrank(base, bytes);
     free(base);
   }
 

@@ -9,20 +9,6 @@
 
 namespace hipbuf::detail {
 
-/// Lets the calling thread allocate and poll while another stream is being captured, without spoiling the capture.
-class relaxed_capture {
- public:
-  explicit relaxed_capture(call_site where) {
-    check_call(hipThreadExchangeStreamCaptureMode(&mode_), "hipThreadExchangeStreamCaptureMode", where);
-  }
-  relaxed_capture(const relaxed_capture&) = delete;
-  relaxed_capture& operator=(const relaxed_capture&) = delete;
-  ~relaxed_capture() { report_call(hipThreadExchangeStreamCaptureMode(&mode_), "hipThreadExchangeStreamCaptureMode"); }
-
- private:
-  hipStreamCaptureMode mode_ = hipStreamCaptureModeRelaxed;
-};
-
 /// Its owner locks it. A block is clear once all its `users` are crossed off, and is then passed to `clear`.
 class fence_queue {
  public:

@@ -1,0 +1,101 @@
+// The accesses to one buffer that later work could still race with. It makes no HIP call.
+#pragma once
+
+#include <cstddef>
+#include <hipbuf/detail/check/clocks.hpp>
+#include <hipbuf/detail/overlap.hpp>
+#include <hipbuf/detail/records.hpp>
+#include <utility>
+
+namespace hipbuf::detail::checking {
+
+/// Whether two sections are sure to share a byte. Where that is too costly to decide, they do not.
+inline bool meet(const section& a, const section& b) noexcept { return overlap(a, b, 10'000) == verdict::yes; }
+
+/// An access that has been queued, with a copy of its section.
+struct past_access {
+  [[gnu::noinline]] past_access(const operation& op, const access& a, moment m) noexcept
+      : memory(a.memory), writes(a.writes), when(m), name(op.name), stream(op.stream), where(op.where) {
+    for (std::size_t i = 0; i < memory.rank; ++i) {
+      extents_[i] = memory.extents[i];
+      strides_[i] = memory.strides[i];
+    }
+    memory.extents = extents_;
+    memory.strides = strides_;
+  }
+  past_access(const past_access&) = delete;
+  past_access& operator=(const past_access&) = delete;
+  ~past_access() = default;
+
+  /// Whether `other` is plainly all of this access's memory, or more.
+  [[nodiscard, gnu::noinline]] bool lies_in(const section& other) const noexcept {
+    if (other.rank == 0) return other.begin() <= memory.begin() && memory.end() <= other.end();
+    bool same = other.data == memory.data && other.element == memory.element && other.rank == memory.rank;
+    for (std::size_t i = 0; same && i < other.rank; ++i) {
+      same = other.extents[i] == extents_[i] && other.strides[i] == strides_[i];
+    }
+    return same;
+  }
+
+  past_access* next = nullptr;  ///< The one before it.
+  section memory;
+  bool writes;
+  moment when;
+  const char* name;
+  stream_info stream;
+  call_site where;
+  bool watched = false;  ///< It uploads pinned memory, of which `checksum` was taken.
+  std::size_t checksum = 0;
+
+ private:
+  std::size_t extents_[max_rank] = {};
+  std::ptrdiff_t strides_[max_rank] = {};
+};
+
+class history {
+ public:
+  /// Older accesses are forgotten, which can hide a race and cannot invent one.
+  static constexpr std::size_t capacity = 512;
+
+  history() = default;
+  history(const history&) = delete;
+  history& operator=(const history&) = delete;
+  ~history() {
+    while (latest_ != nullptr) delete std::exchange(latest_, latest_->next);
+  }
+
+  [[nodiscard]] past_access* latest() const noexcept { return latest_; }
+
+  /// The latest access that races with one that comes after `order` and nothing else, or null.
+  [[nodiscard, gnu::noinline]] const past_access* conflict(const access& a, const horizon& order) const noexcept {
+    for (const past_access* p = latest_; p != nullptr; p = p->next) {
+      if ((p->writes || a.writes) && !order.covers(p->when) && meet(p->memory, a.memory)) return p;
+    }
+    return nullptr;
+  }
+
+  /// Adds an access that comes after `order`. What is complete goes, and so does what the new one stands in for:
+  /// whatever would race with that races with the new one too.
+  [[gnu::noinline]] past_access& add(const operation& op, const access& a, moment now, const horizon& order,
+                                     const clocks& time) {
+    auto* const fresh = new past_access(op, a, now);
+    fresh->next = std::exchange(latest_, fresh);
+    std::size_t kept = 1;
+    for (past_access** link = &fresh->next; *link != nullptr;) {
+      past_access* const p = *link;
+      const bool replaced = (a.writes || !p->writes) && order.covers(p->when) && p->lies_in(a.memory);
+      if (replaced || kept == capacity || time.complete(p->when)) {
+        delete std::exchange(*link, p->next);
+      } else {
+        link = &p->next;
+        ++kept;
+      }
+    }
+    return *fresh;
+  }
+
+ private:
+  past_access* latest_ = nullptr;
+};
+
+}  // namespace hipbuf::detail::checking

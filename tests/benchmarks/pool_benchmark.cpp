@@ -60,10 +60,12 @@ struct fresh_start {
     check(hipDeviceGetDefaultMemPool(&pool, hipbuf::device::current().id()));
     check(hipMemPoolSetAttribute(pool, hipMemPoolAttrReleaseThreshold, &threshold));
 #ifdef HIPBUF_BENCHMARK_PEERS
-    peers::stop();
     peers::start();
 #endif
   }
+#ifdef HIPBUF_BENCHMARK_PEERS
+  ~fresh_start() { peers::stop(); }
+#endif
 };
 
 struct step {
@@ -199,6 +201,7 @@ void measure_footprint(trial& t) {
   std::size_t live = 0;
   std::size_t peak = 0;
   std::vector<std::size_t> reserved;
+  std::size_t first_peak = 0;
   const auto a_million_steps = [&] {
     for (const step each : draw_steps(1'000'000, 64, 4 * mebibyte, static_cast<unsigned>(reserved.size()))) {
       live -= blocks[each.slot].size();
@@ -206,10 +209,12 @@ void measure_footprint(trial& t) {
       blocks[each.slot] = hipbuf::device_buffer<char>(each.bytes, s, pool);
       peak = std::max(peak, live += each.bytes);
     }
+    if (reserved.empty()) first_peak = peak;
     reserved.push_back(pool.stats().peak);
   };
   t.race({{"million_steps", [&] { return seconds(1, a_million_steps); }}});
   t.figure("reserved", static_cast<double>(reserved.back()));
+  t.figure("growth_of_peak_live", static_cast<double>(peak) / static_cast<double>(first_peak));
   t.at_most("reserved/peak_live", static_cast<double>(reserved.back()) / static_cast<double>(peak), 1.5);
   t.at_most("growth_in_ten_million_steps", static_cast<double>(reserved.back()) / static_cast<double>(reserved[0]), 1);
 }

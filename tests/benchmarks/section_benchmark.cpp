@@ -101,7 +101,8 @@ void race_section(trial& t, const std::string& name, const box& b, Packed& stora
   if constexpr (on_device) hipbuf::copy(storage.first(b.size()), m.pageable);
   const double* const result = on_device ? m.pageable.data() : storage.data();
   bool right = true;
-  for (std::size_t i = 0; i<b.size(); i += b.size()> elements / 8 ? 7 : 1)
+  const std::size_t step = b.size() > elements / 8 ? 7 : 1;
+  for (std::size_t i = 0; i < b.size(); i += step)
     right = right && result[i] == m.numbered[b.origin_of(i)];
   t.verify(right);
 
@@ -116,11 +117,13 @@ void race_section(trial& t, const std::string& name, const box& b, Packed& stora
         {"loop_2d", timed(1, [&] { loop_2d(b, m.array.data(), storage.data(), out, kind, m.s.native()); })});
     contenders.push_back(
         {"loop_3d", timed(repeats, [&] { loop_3d(b, m.array.data(), storage.data(), out, kind, m.s.native()); })});
-  } else if (on_device) {
-    contenders.push_back(
-        {"contiguous", timed(repeats, [&] {
-           check(hipMemcpyAsync(storage.data(), m.array.data(), elements * sizeof(double), kind, m.s.native()));
-         })});
+  }
+  if (!pageable) {  // no peer: as many bytes in one piece, which is what the hardware allows
+    const auto contiguous = [&] {
+      double* const ends[] = {m.array.data(), storage.data()};
+      check(hipMemcpyAsync(ends[out], ends[!out], b.size() * sizeof(double), kind, m.s.native()));
+    };
+    contenders.push_back({"contiguous", timed(repeats, contiguous)});
   }
   auto times = t.race(contenders);
   if (const auto torch = torch_time(name)) t.figure("torch", times["torch"] = *torch);

@@ -26,6 +26,7 @@ def main() -> None:
         "pageable": torch.zeros(array.numel(), dtype=array.dtype),
     }
     sections = {
+        "contiguous": array,
         "x_face": array[:, :252, :252, :2],
         "y_face": array[:, :252, :2, :252],
         "interior": array[:, :252, :252, :252],

@@ -31,7 +31,7 @@ inline int count_devices(hipError_t& status) noexcept {
 
 inline int current_device(call_site where) {
   int id = 0;
-  check_call(hipGetDevice(&id), "hipGetDevice", where);
+  if (require_devices(where) != 1) check_call(hipGetDevice(&id), "hipGetDevice", where);
   return id;
 }
 
@@ -51,6 +51,7 @@ class device_scope {
 
  private:
   hipError_t enter(int device) noexcept {
+    if (the_runtime().device_count.load(std::memory_order_relaxed) == 1) return hipSuccess;
     int current = 0;
     hipError_t status = hipGetDevice(&current);
     if (status != hipSuccess || current == device) return status;

@@ -28,8 +28,9 @@ __global__ void fill_kernel(const fill_work work) {
   if (t < work.tail) put(work.body + 16 * work.words + t, work.words);
 }
 
-template <class Word>
+template <class Word, unsigned words_per_thread = 4>
 __global__ void pack_kernel(const move_work work) {
+  const unsigned threads_per_block = blockDim.x;  // TUNE
   const unsigned first = blockIdx.x * threads_per_block * words_per_thread + threadIdx.x;
   if (first >= work.count) return;
   unsigned index[words_per_thread];
@@ -104,6 +105,8 @@ kernel_registration kernels_of_this_file({
                          stream);
     },
     [](const move_work& work, hipStream_t stream) {
+      static const unsigned K = getenv("T_K") ? atoi(getenv("T_K")) : 0, B = getenv("T_B") ? atoi(getenv("T_B")) : 256;  // TUNE
+      if (K != 0 && work.word_bytes == 16) return launch_work(K == 1 ? pack_kernel<word<16>, 1> : K == 2 ? pack_kernel<word<16>, 2> : pack_kernel<word<16>, 4>, (work.count - 1) / (B * K) + 1, B, work, stream);
       const move_kernel by_size[] = {pack_kernel<word<1>>, pack_kernel<word<2>>, pack_kernel<word<4>>,
                                      pack_kernel<word<8>>, pack_kernel<word<16>>};
       return launch_work(by_size[__builtin_ctz(work.word_bytes)],

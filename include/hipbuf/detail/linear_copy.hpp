@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstring>
+#include <hipbuf/detail/host_copy.hpp>
 #include <hipbuf/detail/staging.hpp>
 
 namespace hipbuf::detail {
@@ -11,28 +12,6 @@ inline constexpr std::size_t largest_call = 2048 * mebibyte;
 
 /// Below this, waking threads costs more than they save.
 inline constexpr std::size_t smallest_staged_copy = 1 * mebibyte;
-
-inline void stream_copy(std::byte* to, const std::byte* from, std::size_t n, bool nt) noexcept {  // TUNE
-#if defined(__x86_64__) && !defined(__HIP_DEVICE_COMPILE__) && !defined(__CUDA_ARCH__)
-  if (nt) {
-    const std::size_t head = lesser(n, -reinterpret_cast<std::uintptr_t>(to) % 64);
-    std::memcpy(to, from, head);
-    std::size_t i = head;
-    for (; i + 64 <= n; i += 64) {
-      asm volatile(
-          "movdqu (%1), %%xmm0; movdqu 16(%1), %%xmm1; movdqu 32(%1), %%xmm2; movdqu 48(%1), %%xmm3;"
-          "movntdq %%xmm0, (%0); movntdq %%xmm1, 16(%0); movntdq %%xmm2, 32(%0); movntdq %%xmm3, 48(%0)" ::"r"(to + i),
-          "r"(from + i)
-          : "memory", "xmm0", "xmm1", "xmm2", "xmm3");
-    }
-    asm volatile("sfence" ::: "memory");
-    std::memcpy(to + i, from + i, n - i);
-    return;
-  }
-#endif
-  (void)nt;
-  std::memcpy(to, from, n);
-}
 
 inline hipMemcpyKind direction(bool from_device, bool to_device) noexcept {
   return !from_device ? hipMemcpyHostToDevice : to_device ? hipMemcpyDeviceToDevice : hipMemcpyDeviceToHost;
@@ -66,15 +45,14 @@ class staged_linear_copy final : public staged_copy {
       : staged_copy(op.accesses[1].on_device(), bytes), op_(op), to_(to), from_(from), bytes_(bytes) {
     pieces = divide_up(bytes, piece_bytes);
     tasks_per_piece = divide_up(piece_bytes, task_bytes);
-    nt_ = tune("T_NT", 0) != 0;
   }
 
   void on_host(std::size_t piece, std::size_t task, std::byte* slot) const noexcept override {
     const std::size_t inside = task * task_bytes;
     if (inside >= size_of(piece)) return;
     const std::size_t offset = piece * piece_bytes + inside;
-    stream_copy(upload ? slot + inside : to_ + offset, upload ? from_ + offset : slot + inside,
-                lesser(task_bytes, size_of(piece) - inside), nt_);
+    copy_past_cache(upload ? slot + inside : to_ + offset, upload ? from_ + offset : slot + inside,
+                lesser(task_bytes, size_of(piece) - inside));
   }
 
   void on_device(std::size_t piece, std::byte* slot, memory_kind /*slot_kind*/) const override {
@@ -92,7 +70,6 @@ class staged_linear_copy final : public staged_copy {
   std::byte* to_;
   const std::byte* from_;
   std::size_t bytes_;
-  bool nt_;
 };
 
 /// Copies contiguous bytes that lie in the two accesses of `op`.
@@ -117,9 +94,18 @@ class staged_linear_copy final : public staged_copy {
   queue_copy(to, from, bytes, direction(source.on_device(), target.on_device()), op.stream, op.where);
 }
 
+/// A stale view may seem to overlap whatever has its address now, so this comes before an overlap is blamed.
+[[gnu::cold]] inline void require_current(std::initializer_list<section> sides, const manner& how) {
+  for (const section& side : sides) {
+    access a{side};
+    locate_by_tag(a, how.name, how.where);
+  }
+}
+
 /// Copies all of one span to the start of another, which has the same length.
 [[gnu::noinline]] inline void copy_span(const section& from, const section& to, const manner& how) {
   if (from.data < to.end() && to.data < from.end()) {
+    require_current({from, to}, how);
     fail<bounds_error>(how.where, "%s of %zu bytes whose source and destination overlap: they start %zu bytes apart",
                        how.name, from.element, magnitude(to.data - from.data));
   }

@@ -1,20 +1,36 @@
 // Keeps the records of allocations: spare ones, pinned ones by address, and the streams that use each.
 #pragma once
 
+#include <sys/mman.h>
+
 #include <hipbuf/detail/runtime.hpp>
 #include <mutex>
+#include <new>
 #include <vector>
 
 namespace hipbuf::detail {
 
+/// Doubles the number of records, up to a huge page of them at a time. With very many live blocks, a step of a pool
+/// costs what it takes to fetch records, so they lie close together.
+[[gnu::cold, gnu::noinline]] inline void make_records(runtime& rt) {
+  constexpr std::size_t huge_page = std::size_t{2} << 20U;
+  const std::size_t bytes = rt.record_bytes == 0 ? 4096 : rt.record_bytes < huge_page ? rt.record_bytes : huge_page;
+  auto* const slab = static_cast<allocation*>(operator new(bytes, std::align_val_t{bytes}));
+  if (bytes == huge_page) (void)madvise(slab, bytes, MADV_HUGEPAGE);
+  rt.record_bytes += bytes;
+  for (std::size_t i = bytes / sizeof(allocation); i-- > 0;) {
+    auto* const record = new (slab + i) allocation;
+    record->owner = &rt;
+    record->next = rt.spare_records;
+    rt.spare_records = record;
+  }
+}
+
 [[gnu::noinline]] inline allocation* take_record() {
   runtime& rt = the_runtime();
   const std::lock_guard lock(rt.lock);
-  allocation* record = rt.spare_records;
-  if (record == nullptr) {
-    record = new allocation;
-    record->owner = &rt;
-  }
+  if (rt.spare_records == nullptr) make_records(rt);
+  allocation* const record = rt.spare_records;
   rt.spare_records = record->next;
   record->source = nullptr;
   record->below = record->above = record->previous = record->next = nullptr;

@@ -61,6 +61,7 @@ struct runtime {
   std::uint64_t last_stream_id = 0;
   stream_state* streams = nullptr;
   allocation* spare_records = nullptr;
+  std::size_t record_bytes = 0;
   std::vector<allocation*> pinned;  ///< The library's live pinned memory, by address.
 
   void add(service* s) noexcept {

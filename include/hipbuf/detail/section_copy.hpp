@@ -105,7 +105,9 @@ class staged_section_copy final : public staged_copy {
   void on_host(std::size_t piece, std::size_t task, std::byte* slot) const noexcept override {
     const detail::pieces tasks(upload ? parts_[piece].packed_into(slot) : parts_[piece].unpacked_from(slot),
                                task_bytes);
-    if (task < tasks.size()) move_on_host(tasks[task].simplified());
+    if (task >= tasks.size()) return;
+    const copy_shape s = tasks[task].simplified();
+    s.rank == 0 ? copy_past_cache(s.to, s.from, s.run) : move_on_host(s);
   }
 
   void on_device(std::size_t piece, std::byte* slot, memory_kind slot_kind) const override {
@@ -191,6 +193,7 @@ inline constexpr std::size_t overlap_budget = 1'000'000;
 inline void copy_section(const section& from, const section& to, const manner& how) {
   const auto refuse_unless_no = [&](verdict v, const char* fault) {
     if (v == verdict::no) return;
+    require_current({from, to}, how);
     fail<bounds_error>(how.where, "%s of extents %s whose %s%s", how.name, extents_text(to).c_str(), fault,
                        v == verdict::yes ? "" : ", for all that a bounded search could tell");
   };

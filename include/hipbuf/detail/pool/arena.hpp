@@ -99,7 +99,10 @@ struct alignas(64) arena final : ordered_source {
     }
     if (!block.has_users) return receive(block);
     const std::lock_guard hold(fence_lock);
-    fences.add(block);
+    std::unique_lock hold_lists(lock);
+    const bool needed_soon = kind == memory_kind::pinned || supervised || lists.idle_bytes() < block.bytes;
+    hold_lists.unlock();
+    fences.add(block, needed_soon);
   }
 };
 

@@ -203,8 +203,8 @@ class pool_core : public std::enable_shared_from_this<pool_core> {
   std::size_t chunk_size(arena& a, std::size_t bytes) const {
     constexpr std::size_t page = 2 * mebibyte;  // what the drivers round to anyway
     const std::lock_guard hold(a.lock);
-    const std::size_t usual = std::clamp(round_up(a.used / 2, page), page, 32 * mebibyte);
-    return bytes > usual / 2 && bytes >= 2 * page ? bytes : greater(round_up(bytes, page), usual);
+    const std::size_t usual = std::clamp(round_up(a.used / 8, page), 8 * mebibyte, 32 * mebibyte);
+    return bytes > usual / 2 ? bytes : usual;
   }
 
   /// Adds a chunk of `least` to `wanted` bytes to the arena. False at the limit, or if memory is short.

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <deque>
 #include <hipbuf/detail/registry.hpp>
+#include <hipbuf/detail/sizes.hpp>
 #include <hipbuf/detail/streams.hpp>
 #include <vector>
 
@@ -12,13 +13,15 @@ namespace hipbuf::detail {
 /// Its owner locks it. A block is clear once all its `users` are crossed off, and is then passed to `clear`.
 class fence_queue {
  public:
-  /// Fences a block on each of its users, of which it has at least one.
-  void add(allocation& block) {
+  /// Fences a block on each of its users, of which it has at least one. Recording an event costs more than all the
+  /// rest, so unless the block is `needed_soon`, several frees share one.
+  void add(allocation& block, bool needed_soon) {
+    const bool record_now = needed_soon || ++unhurried_ % batch == 0;
     for (const stream_info& user : block.users) {
       fence& f = fences_.emplace_back(fence{&block, user, {}, {}});
       // The per-thread stream may be another thread's, and the null stream comes after them all.
       if (user.native == hipStreamPerThread) f.stream = null_stream(user.device);
-      or_report([&] { arm(f); });
+      if (record_now || user.foreign()) or_report([&] { arm(f); });
     }
     bytes_ += block.bytes;
   }
@@ -27,11 +30,18 @@ class fence_queue {
   template <class Clear>
   void poll(Clear clear, call_site where) {
     std::vector<stream_info> behind;  // later fences of these streams need no asking
+    const void* passed = nullptr;     // nor do those that share this event
     sweep(clear, [&](fence& f) {
-      if (f.stream.closed()) return step::cross_off;
+      if (f.stream.closed() || (f.event && f.event.get() == passed)) return step::cross_off;
       if (std::find(behind.begin(), behind.end(), f.stream) != behind.end()) return step::keep;
-      if (!f.event && !f.stream.foreign()) arm(f);
-      if (f.event && check_query(hipEventQuery(as_event(f.event)), "hipEventQuery", where)) return step::cross_off;
+      if (!f.event && !f.stream.foreign()) {
+        passed = nullptr;  // since it may be recorded anew
+        if (is_drained(f.stream, where)) return step::cross_off;
+        arm(f);
+      } else if (f.event && check_query(hipEventQuery(as_event(f.event)), "hipEventQuery", where)) {
+        passed = f.event.get();
+        return step::cross_off;
+      }
       behind.push_back(f.stream);
       return step::keep;
     });
@@ -79,7 +89,7 @@ class fence_queue {
     allocation* block;
     stream_info stream;
     handle keep;   ///< AMD reads an event's stream when the event is queried.
-    handle event;  ///< Null while the stream is being captured, or if recording failed.
+    handle event;  ///< Null until it is recorded, which a capture or a failure may put off.
   };
   struct spare {
     handle event;
@@ -87,6 +97,16 @@ class fence_queue {
   };
   enum class step : std::uint8_t { cross_off, keep, stop };
 
+  static constexpr std::size_t batch = 8;
+
+  static bool is_drained(const stream_info& s, call_site where) {
+    handle keep;
+    if (!hold(s, keep)) return true;
+    const device_scope scope(s.device, where);
+    return !is_capturing(s, where) && check_query(hipStreamQuery(s.native), "hipStreamQuery", where);
+  }
+
+  /// Records an event for `f`, and for the stream's other recent fences that have none.
   void arm(fence& f) {
     if (!hold(f.stream, f.keep)) return;
     const device_scope scope(f.stream.device, {});
@@ -100,6 +120,10 @@ class fence_queue {
     }
     check_call(hipEventRecord(as_event(event), f.stream.native), "hipEventRecord", {});
     f.event = std::move(event);
+    if (f.stream.foreign()) return;  // an equal handle may have been another stream's
+    for (auto other = fences_.rbegin(); other != fences_.rend() && other - fences_.rbegin() < 2 * as_signed(batch); ++other) {
+      if (!other->event && other->stream == f.stream) *other = {other->block, f.stream, f.keep, f.event};
+    }
   }
 
   template <class Clear, class Decide>
@@ -112,7 +136,7 @@ class fence_queue {
         ++f;
         continue;
       }
-      if (f->event && spares_.size() < most_spares) spares_.push_back({std::move(f->event), f->stream.device});
+      if (f->event.use_count() == 1 && spares_.size() < most_spares) spares_.push_back({std::move(f->event), f->stream.device});
       allocation& block = *f->block;
       f = fences_.erase(f);
       block.users.pop_back();
@@ -126,6 +150,7 @@ class fence_queue {
   std::deque<fence> fences_;
   std::vector<spare> spares_;
   std::size_t bytes_ = 0;
+  std::size_t unhurried_ = 0;
 };
 
 }  // namespace hipbuf::detail

@@ -31,6 +31,7 @@ class free_lists {
     allocation* const block = take_whole(bytes);
     if (block == nullptr || block->bytes == bytes) return block;
     allocation* const rest = std::exchange(spares_, spares_->next);
+    ++splits_;
     rest->base = block->base + bytes;
     rest->bytes = block->bytes - bytes;
     rest->below = block;
@@ -47,8 +48,9 @@ class free_lists {
   allocation* take_whole(std::size_t bytes) noexcept {
     if (bytes >= large) unstack();
     allocation* block = find(bytes);
-    if (block == nullptr && stack_ != nullptr) {
+    if (block == nullptr) {
       unstack();
+      merge_pending();
       block = find(bytes);
     }
     if (block == nullptr) return nullptr;
@@ -60,6 +62,7 @@ class free_lists {
   /// Every idle block, chained by `next`.
   allocation* take_all() noexcept {
     unstack();
+    merge_pending();
     allocation* all = nullptr;
     while (allocation* const block = take_whole(granule)) block->next = std::exchange(all, block);
     return all;
@@ -67,7 +70,7 @@ class free_lists {
 
   void give(allocation* block) noexcept {
     idle_ += block->bytes;
-    if (block->bytes < large) return merge(block);
+    if (block->bytes < large) return splits_ < crowd ? merge(block) : merge_later(block);
     if (stack_ != nullptr && stack_->bytes != block->bytes) unstack();
     block->next = std::exchange(stack_, block);
   }
@@ -88,6 +91,8 @@ class free_lists {
   static constexpr unsigned class_bits = 5;
   static constexpr unsigned classes = 1U << class_bits;
   static constexpr unsigned levels = 52;
+  /// With this many blocks, their records no longer stay in the cache.
+  static constexpr std::ptrdiff_t crowd = 2048;
 
   /// Classes are exact up to 64 granules, and then 32 to each doubling.
   static unsigned class_of(std::size_t bytes) noexcept {
@@ -113,7 +118,6 @@ class free_lists {
   void link(allocation* block) noexcept {
     const unsigned c = class_of(block->bytes);
     block->idle = true;
-    block->previous = nullptr;
     block->next = std::exchange(heads_[c], block);
     if (block->next != nullptr) block->next->previous = block;
     class_maps_[c / classes] |= 1U << c % classes;
@@ -122,11 +126,14 @@ class free_lists {
 
   void unlink(allocation* block) noexcept {
     block->idle = false;
-    if (block->next != nullptr) block->next->previous = block->previous;
-    if (block->previous != nullptr) return void(block->previous->next = block->next);
     const unsigned c = class_of(block->bytes);
-    heads_[c] = block->next;
-    if (block->next != nullptr) return;
+    if (heads_[c] != block) {
+      block->previous->next = block->next;
+      if (block->next != nullptr) block->next->previous = block->previous;
+      return;
+    }
+    heads_[c] = block->next;  // a head's `previous` is never read, which spares waiting for the new one's record
+    if (block->next != nullptr) return __builtin_prefetch(block->next, 1);
     class_maps_[c / classes] &= ~(1U << c % classes);
     if (class_maps_[c / classes] == 0) level_map_ &= ~(std::uint64_t{1} << c / classes);
   }
@@ -138,6 +145,7 @@ class free_lists {
       low->above = high->above;
       if (low->above != nullptr) low->above->below = low;
       high->next = std::exchange(spares_, high);
+      --splits_;
     };
     if (block->above != nullptr && block->above->idle) {
       unlink(block->above);
@@ -151,11 +159,35 @@ class free_lists {
     link(block);
   }
 
+  /// Merges a block two frees later. Until then, the records that merging will touch are on their way to the cache:
+  /// first its neighbours, and then theirs.
+  void merge_later(allocation* block) noexcept {
+    __builtin_prefetch(block->below, 1);
+    __builtin_prefetch(block->above, 1);
+    if (pending_[1] != nullptr) merge(pending_[1]);
+    pending_[1] = std::exchange(pending_[0], block);
+    if (pending_[1] == nullptr) return;
+    for (const allocation* neighbour : {pending_[1]->below, pending_[1]->above}) {
+      if (neighbour == nullptr || !neighbour->idle) continue;
+      __builtin_prefetch(neighbour->previous, 1);
+      __builtin_prefetch(neighbour->next, 1);
+      __builtin_prefetch(neighbour->above, 1);
+    }
+  }
+
+  void merge_pending() noexcept {
+    for (allocation*& block : pending_) {
+      if (block != nullptr) merge(std::exchange(block, nullptr));
+    }
+  }
+
   void unstack() noexcept {
     while (stack_ != nullptr) merge(std::exchange(stack_, stack_->next));
   }
 
   std::size_t idle_ = 0;
+  std::ptrdiff_t splits_ = 0;  ///< Less merges, so about the number of blocks.
+  allocation* pending_[2] = {};
   allocation* stack_ = nullptr;
   allocation* spares_ = nullptr;
   std::uint64_t level_map_ = 0;

@@ -214,8 +214,17 @@ inline hipError_t hipMemPoolDestroy(hipMemPool_t handle) {
   return api(__func__, releases | unsafe, [&](session& s) { s.m.pools.remove(handle); });
 }
 
+/// The handle is good for hipMemPoolSetAttribute alone.
+inline hipError_t hipDeviceGetDefaultMemPool(hipMemPool_t* handle, int device) {
+  return api(__func__, plain, [&](session& s) { out(handle) = reinterpret_cast<hipMemPool_t>(&s.m.device(device)); });
+}
+
 inline hipError_t hipMemPoolSetAttribute(hipMemPool_t handle, hipMemPoolAttr /*attribute*/, void* value) {
-  return api(__func__, plain, [&](session& s) { require(s.m.pools.at(handle) != nullptr && value != nullptr); });
+  return api(__func__, plain, [&](session& s) {
+    bool is_default = false;
+    for (auto& d : s.m.devices) is_default = is_default || handle == reinterpret_cast<hipMemPool_t>(&d);
+    require((is_default || s.m.pools.at(handle) != nullptr) && value != nullptr);
+  });
 }
 
 inline hipError_t hipMemPoolTrimTo(hipMemPool_t handle, std::size_t /*bytes_to_keep*/) {

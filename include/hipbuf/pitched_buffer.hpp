@@ -20,7 +20,6 @@ class pitched_buffer {
   /// a stream and a pool. It throws what device_buffer throws.
   template <class... Place>
   pitched_buffer(detail::count rows, detail::count columns, Place&&... place) {
-    constexpr std::size_t step = detail::base_alignment / detail::common_divisor(detail::base_alignment, sizeof(T));
     detail::checked_bytes(columns, sizeof(T), rows.where);
     const std::size_t pitch = detail::round_up(columns, step);
     const auto padded = detail::shape<2>::packed(row_major, {rows, pitch}, sizeof(T), rows.where);
@@ -44,7 +43,7 @@ class pitched_buffer {
   /// The number of elements in a row.
   [[nodiscard]] std::size_t columns() const noexcept { return shape_of(view_).extents[1]; }
   /// The distance from one row to the next in elements, which BLAS calls the leading dimension.
-  [[nodiscard]] std::size_t pitch() const noexcept { return detail::magnitude(shape_of(view_).strides[0]); }
+  [[nodiscard]] std::size_t pitch() const noexcept { return detail::round_up(columns(), step); }
   /// The same in bytes.
   [[nodiscard]] std::size_t pitch_bytes() const noexcept { return pitch() * sizeof(T); }
   /// The number of elements, not counting the padding.
@@ -70,6 +69,10 @@ class pitched_buffer {
   /// @endcond
 
  private:
+  /// The fewest elements that make a multiple of 256 bytes.
+  static constexpr std::size_t step =
+      detail::base_alignment / detail::common_divisor(detail::base_alignment, sizeof(T));
+
   device_buffer<T> storage_;
   device_view<T, 2> view_;
 };

@@ -471,14 +471,20 @@ class view_base {
 #ifndef HIPBUF_DETAIL_RUN_TIME
   /// The elements of a `std::mdspan`, or of anything with its interface, which the caller knows to be in this
   /// kind of memory.
+  /// @throws bounds_error if its layout has no strides.
   template <mdspan_like M>
     requires(M::rank() == Rank && adds_const<typename M::element_type, T>)
   explicit view_base(const M& m, call_site where = call_site::here()) {
     size_t extents[slots] = {};
     ptrdiff_t strides[slots] = {};
-    for (size_t i = 0; i != Rank; ++i) {
-      extents[i] = count(m.extent(i), where);
-      strides[i] = signed_count(m.stride(i), where);
+    if constexpr (requires { m.is_strided(); }) {
+      if (!m.is_strided()) refuse(where, "the layout of the mdspan is not strided");
+    }
+    if constexpr (Rank != 0) {  // the standard's layouts of rank 0 have no `stride`
+      for (size_t i = 0; i != Rank; ++i) {
+        extents[i] = count(m.extent(i), where);
+        strides[i] = signed_count(m.stride(i), where);
+      }
     }
     *this = view_base(m.data_handle(), extents, strides, where);
   }
@@ -579,6 +585,9 @@ class view_base {
   template <bool Checked, integer... I>
   [[nodiscard]] HIPBUF_DETAIL_HOST_DEVICE constexpr T& element(I... indices) const {
     static_assert(sizeof...(I) == Rank, "hipbuf: a view takes one index for each axis");
+    if constexpr (Checked && Rank == 0) {
+      if (empty()) refuse({}, "the view of rank 0 is empty");
+    }
     [[maybe_unused]] size_t axis = 0;
     if constexpr (Checked) (check_index(indices, shape_.extents[axis++]), ...);
     axis = 0;

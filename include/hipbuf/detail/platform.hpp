@@ -127,6 +127,23 @@ class saved_device {
 /// Lets the calling thread make calls that NVIDIA forwards to its driver, which unlike its runtime needs a context.
 inline hipError_t bind_driver(int device) noexcept { return on_nvidia ? hipSetDevice(device) : hipSuccess; }
 
+// HIP 5.7 declares these two for NVIDIA only under nvcc, and plain files must have the same definitions as its own.
+#if defined(__HIP_PLATFORM_NVIDIA__)
+inline hipError_t query_capture(hipStream_t stream, hipStreamCaptureStatus* status) noexcept {
+  return hipCUDAErrorTohipError(cudaStreamIsCapturing(stream, status));
+}
+inline hipError_t exchange_capture_mode(hipStreamCaptureMode* mode) noexcept {
+  return hipCUDAErrorTohipError(cudaThreadExchangeStreamCaptureMode(mode));
+}
+#else
+inline hipError_t query_capture(hipStream_t stream, hipStreamCaptureStatus* status) noexcept {
+  return hipStreamIsCapturing(stream, status);
+}
+inline hipError_t exchange_capture_mode(hipStreamCaptureMode* mode) noexcept {
+  return hipThreadExchangeStreamCaptureMode(mode);
+}
+#endif
+
 inline hipDeviceptr_t driver_address(void* address) noexcept {
 #if defined(__HIP_PLATFORM_NVIDIA__)
   return reinterpret_cast<hipDeviceptr_t>(address);

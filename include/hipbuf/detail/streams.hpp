@@ -129,7 +129,7 @@ inline void drain_quietly(const stream_info& s) noexcept {
 /// Whether work sent to a stream of the current device would go into a graph, or would spoil a capture.
 inline bool is_capturing(const stream_info& s, call_site where) {
   hipStreamCaptureStatus capture = hipStreamCaptureStatusNone;
-  const hipError_t status = hipStreamIsCapturing(s.native, &capture);
+  const hipError_t status = query_capture(s.native, &capture);
   if (status == hipErrorStreamCaptureImplicit) {  // the null stream, while an ordinary stream is captured
     (void)hipGetLastError();
     return true;
@@ -142,11 +142,11 @@ inline bool is_capturing(const stream_info& s, call_site where) {
 class relaxed_capture {
  public:
   explicit relaxed_capture(call_site where) {
-    check_call(hipThreadExchangeStreamCaptureMode(&mode_), "hipThreadExchangeStreamCaptureMode", where);
+    check_call(exchange_capture_mode(&mode_), "hipThreadExchangeStreamCaptureMode", where);
   }
   relaxed_capture(const relaxed_capture&) = delete;
   relaxed_capture& operator=(const relaxed_capture&) = delete;
-  ~relaxed_capture() { report_call(hipThreadExchangeStreamCaptureMode(&mode_), "hipThreadExchangeStreamCaptureMode"); }
+  ~relaxed_capture() { report_call(exchange_capture_mode(&mode_), "hipThreadExchangeStreamCaptureMode"); }
 
  private:
   hipStreamCaptureMode mode_ = hipStreamCaptureModeRelaxed;

@@ -86,7 +86,7 @@ class basic_buffer : public buffer_base<T, Kind> {
   /// Moves to a new allocation of `n` elements, made as by `clone`, and keeps the elements that fit. New ones have no
   /// set value. Unless the size stays the same, old spans and views are stale. If it throws, nothing has changed.
   void resize(count n) { resize_on(n, nullptr); }
-  /// The same, copied on `s`.
+  /// The same, copied on `s`. A buffer that has no device yet takes the stream's.
   void resize(count n, const stream_ref& s) { resize_on(n, &info_of(s)); }
 
  private:
@@ -108,7 +108,8 @@ class basic_buffer : public buffer_base<T, Kind> {
     if (s != nullptr) require_open(*s, n.where);
     Self result;
     basic_buffer& fresh = result;
-    fresh.take(place_like(this->record(), request_for(n)), n, this->device_);
+    const int device = this->device_ < 0 && s != nullptr ? s->device : this->device_;
+    fresh.take(place_like(this->record(), request_for(n)), n, device);
     if (fresh.record() == nullptr) fresh.allocate(n);
     transfer(this->span_.first(lesser(n, this->size())), fresh.span_, {name, s, true, n.where, purpose::relocation});
     return result;

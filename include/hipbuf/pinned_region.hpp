@@ -17,21 +17,25 @@ namespace detail {
   record->kind = memory_kind::pinned;
   record->device = static_cast<std::uint8_t>(device);
   record->borrowed = true;
+  const char* const pinned_already = "pinned already, at least in part";
+  const auto refuse = [&](const char* reason) {
+    fail<usage_error>(where, "the %zu bytes at %p cannot be pinned: they are %s", bytes, static_cast<void*>(base),
+                      reason);
+  };
   // Some ROCm versions accept a second registration, and then the first is lost when either is undone.
   for (const std::byte* end : {base, base + bytes - 1}) {
     memory_kind kind{};
     int ignored = 0;
     check_call(query_address(end, kind, ignored), "hipPointerGetAttributes", where);
-    if (kind == memory_kind::pageable) continue;
-    fail<usage_error>(where, "the %zu bytes at %p cannot be pinned: they %s", bytes, static_cast<void*>(base),
-                      kind == memory_kind::pinned ? "are pinned already, at least in part" : "are not host memory");
+    if (kind != memory_kind::pageable) refuse(kind == memory_kind::pinned ? pinned_already : "not host memory");
   }
-  if (!list_pinned(*record)) {
-    fail<usage_error>(where, "the %zu bytes at %p cannot be pinned: they are pinned already, at least in part", bytes,
-                      static_cast<void*>(base));
-  }
+  if (!list_pinned(*record)) refuse(pinned_already);
   const hipError_t status = hipHostRegister(base, bytes, hipHostRegisterPortable | hipHostRegisterMapped);
   if (status != hipSuccess) unlist_pinned(*record);
+  if (status == hipErrorHostMemoryAlreadyRegistered) {  // others have pinned a part that includes neither end
+    (void)hipGetLastError();
+    refuse(pinned_already);
+  }
   check_call(status, "hipHostRegister", where);
   watch_for_exit();
   allocation* const pinned = record.release();

@@ -40,7 +40,11 @@ Parameter convert_argument(Argument&& argument, [[maybe_unused]] std::size_t pos
     static_assert(is_device_typed<memory>, "hipbuf: host memory cannot be a kernel's device argument; copy it over");
     static_assert(lasting<Argument>, "hipbuf: a temporary owner cannot be a kernel's argument");
     using passed = std::conditional_t<std::is_pointer_v<Parameter>, typename memory::element_type*, memory>;
-    static_assert(std::is_convertible_v<passed, Parameter>,
+    // A pointer to a base class would convert, and the kernel would step through the elements by the wrong size.
+    using pointee = std::remove_cv_t<std::remove_pointer_t<Parameter>>;
+    constexpr bool same_elements = !std::is_pointer_v<Parameter> || std::is_void_v<pointee> ||
+                                   std::is_same_v<pointee, typename memory::value_type>;
+    static_assert(same_elements && std::is_convertible_v<passed, Parameter>,
                   "hipbuf: a kernel's argument differs from its parameter in element type, rank or constness");
     if constexpr (std::is_pointer_v<Parameter>) {
       return view_of(argument).data();

@@ -1,0 +1,18 @@
+# What takes a whole process to test: how it ends, a reset of the device, and a machine with no GPU.
+# A program fails by its exit status, or by an error that the default handler prints.
+function(add_process_test name)
+  hipbuf_add_test(process.${name} ${ARGN})
+  set_tests_properties(process.${name} process.${name}.checked PROPERTIES FAIL_REGULAR_EXPRESSION "hipbuf: ")
+endfunction()
+
+hipbuf_add_program(process_ending SOURCES ending.cpp)
+foreach(way return exit fork)
+  add_process_test(${way} COMMAND process_ending ${way} ENVIRONMENT HIPBUF_STAGING=1)
+endforeach()
+
+hipbuf_add_program(process_reset PLAIN SOURCES reset.cpp)
+add_process_test(reset COMMAND process_reset ENVIRONMENT HIPBUF_STAGING=1)
+
+hipbuf_add_program(process_no_gpu PLAIN SOURCES no_gpu.cpp)
+add_process_test(no_gpu COMMAND process_no_gpu
+  ENVIRONMENT HIPBUF_SIM_DEVICES=0 HIP_VISIBLE_DEVICES=-1 CUDA_VISIBLE_DEVICES=-1)

@@ -294,6 +294,7 @@ TEST_CASE("a copy with no stream does not wait for unrelated non-blocking stream
   CHECK(!other.is_done());
 }
 
+#ifdef HIPBUF_DETAIL_KERNELS  // on NVIDIA, HIP declares graphs only for nvcc
 TEST_CASE("under capture, a copy that would wait is refused and the graph is unharmed") {
   const hipbuf::stream s;
   const auto source = hipbuf::to_device(counting(4));
@@ -314,5 +315,6 @@ TEST_CASE("under capture, a copy that would wait is refused and the graph is unh
   hipbuf::check(hipGraphExecDestroy(executable));
   hipbuf::check(hipGraphDestroy(graph));
 }
+#endif
 
 }  // namespace copy_test

@@ -334,6 +334,19 @@ TEST_CASE_METHOD(two_streams, "past the limit, the error gives the pool's figure
   CHECK(pool.stats().peak <= 8 * mebibyte);
 }
 
+TEST_CASE_METHOD(two_streams, "at the limit, an idle block that fits is found behind one that is nearly as large") {
+  if (hipbuf::checked()) return;
+  constexpr std::size_t size = std::size_t{1024} * 256;
+  memory_pool pool(pool_options{.limit = 2 * size + 768, .reserve = 2 * size + 768});
+  block fits(size + 256, a, pool);
+  const block between(256, a, pool);
+  block too_small(size, a, pool);
+  const block last(256, a, pool);
+  fits.reset();
+  too_small.reset();
+  CHECK_NOTHROW(block(size + 256, a, pool));
+}
+
 TEST_CASE_METHOD(two_streams, "more than the device has is out_of_memory, and leaves no error behind") {
   memory_pool pool;
   CHECK_REFUSED(out_of_memory, "pool holds", block(2 * a.device().memory().total, a, pool));
@@ -361,6 +374,18 @@ TEST_CASE_METHOD(two_streams, "a reservation serves any stream, and trim keeps w
   pool.trim(3 * mebibyte);
   CHECK(pool.stats().reserved == 2 * mebibyte);
   CHECK_REFUSED(hipbuf::bounds_error, "above the pool's limit", memory_pool(pool_options{.limit = 1, .reserve = 2}));
+}
+
+TEST_CASE_METHOD(two_streams, "a cap on idle bytes gives memory back as buffers are freed") {
+  const std::size_t cap = GENERATE(0U, 10U) * mebibyte;
+  memory_pool pool(pool_options{.max_idle = cap});
+  std::vector<ints> buffers;
+  for (int i = 0; i < 6; ++i) hipbuf::fill_async(buffers.emplace_back(filling(8), a, pool), i, i % 2 == 0 ? a : b);
+  for (; !buffers.empty(); buffers.pop_back()) {
+    CAPTURE(cap, buffers.size());
+    CHECK(pool.stats().reserved - pool.stats().used <= cap + 65'536);
+  }
+  CHECK(pool.stats().reserved <= cap);
 }
 
 TEST_CASE("streams, pools and buffers may be destroyed in any order") {

@@ -159,6 +159,7 @@ TEST_CASE("every other allocation trims the default pool before it fails") {
   SECTION("a plain buffer") { (void)block(20 * mebibyte); }
   SECTION("a managed buffer") { (void)hipbuf::managed_buffer<char>(20 * mebibyte); }
   SECTION("a pitched buffer") { (void)hipbuf::pitched_buffer<char>(20, mebibyte); }
+  SECTION("a reservation") { (void)memory_pool(pool_options{.reserve = 20 * mebibyte}); }
   CHECK(hipbuf::default_pool().stats().reserved == 0);
 }
 
@@ -231,6 +232,59 @@ TEST_CASE("short-lived streams and pools leave nothing behind") {
   }
   hipbuf::shutdown();
   CHECK(sim::live() == before);
+}
+
+TEST_CASE("whichever call of a pool fails, it is reported, no data is spoilt and nothing leaks") {
+  if (hipbuf::checked()) return;
+  const auto backing = GENERATE(hipbuf::pool_backing::malloc, hipbuf::pool_backing::malloc_async);
+  hipbuf::shutdown();
+  const sim::resources before = sim::live();
+  constexpr std::size_t size = 65'536;
+  std::size_t n = 1;
+  for (bool injected = true; injected; ++n) {
+    std::string call;
+    {
+      const testing::reported_errors reports;
+      const hipbuf::stream a = testing::non_blocking();
+      const hipbuf::stream b = testing::non_blocking();
+      const testing::foreign_stream foreign;
+      const hipbuf::stream_ref c = foreign.ref();
+      memory_pool pool(pool_options{.limit = size, .backing = backing});
+      hipbuf::pinned_pool pinned(pool_options{.limit = size});
+      // Each block is the whole pool, and is dropped with work queued on another stream.
+      const auto steps = [&] {
+        for (const auto& [own, other] : {std::pair<hipbuf::stream_ref, hipbuf::stream_ref>{a, b}, {b, c}, {c, a}}) {
+          hipbuf::pinned_buffer<char> slot(size, own, pinned);
+          block buffer(size, own, pool);
+          std::fill(slot.begin(), slot.end(), 1);
+          hipbuf::copy_async(slot, buffer, other);
+        }
+      };
+      sim::fail_call(n);
+      const bool thrown = testing::message_of<hipbuf::hip_error>([&] {
+                            steps();
+                            pool.trim();
+                            pool.reserve(size);
+                            steps();
+                          }).has_value();
+      sim::stop_failing();
+      call = sim::failed_call();
+      injected = !call.empty();
+      CAPTURE(n, call);
+      REQUIRE((thrown || !reports.text().empty()) == injected);
+      REQUIRE((pool.stats().used == 0 && pinned.stats().used == 0));
+
+      const hipbuf::stream last = testing::non_blocking();
+      block buffer(size, last, pool);
+      hipbuf::fill(buffer, 2, last);
+      hipbuf::device::current().synchronize();
+      REQUIRE((buffer.to_host(last) == std::vector<char>(size, 2)));
+    }
+    hipbuf::shutdown();
+    CAPTURE(n, call);
+    REQUIRE(sim::live() == before);
+  }
+  CHECK(n > 50);
 }
 
 }  // namespace pool_calls_test

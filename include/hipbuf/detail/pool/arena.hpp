@@ -51,6 +51,14 @@ struct alignas(64) arena final : ordered_source {
     return block;
   }
 
+  /// The same, also if the only block that fits has little to spare. It does not take constant time.
+  allocation* serve_narrowly(std::size_t bytes) {
+    std::unique_lock hold(lock);
+    lists.bring_forward(bytes);
+    hold.unlock();
+    return serve(bytes);
+  }
+
   /// Adds a block to the idle ones.
   void receive(allocation& block) noexcept {
     const std::lock_guard hold(lock);

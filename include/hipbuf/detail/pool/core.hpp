@@ -88,21 +88,28 @@ class pool_core : public std::enable_shared_from_this<pool_core> {
     const auto self = shared_from_this();
     const std::lock_guard lock(lock_);
     const bool last = leave();
+    arena& holder = a.attached ? a : common();
     if (!a.attached) dissolve(a);
     if (!over && !(retired && last)) return;
     const device_scope scope(settings.device, {});
     const relaxed_capture relaxed({});
     if (retired) gather(common(), {});
+    if (over && frees_much) holder.await(nullptr, [] { return false; }, {});  // or it would stay until the next free
     release_chunks(retired ? 0 : used + settings.max_idle, {});
   }
 
   /// Adds a chunk of that size, which any stream may use.
   void reserve(std::size_t bytes, call_site where) {
-    const std::lock_guard lock(lock_);
+    std::unique_lock lock(lock_);
     const device_scope scope(settings.device, where);
     const bool queues = settings.stream_ordered || watcher() != nullptr;
     const stream_info s = queues ? helper_stream(settings.device, where) : stream_info{};
-    if (!grow(common(), bytes, bytes, s, where)) refuse(bytes, where);
+    for (bool others_trimmed = false; !grow(common(), bytes, bytes, s, where); others_trimmed = true) {
+      if (others_trimmed || bytes > settings.limit - chunks_.reserved()) refuse(bytes, where);
+      lock.unlock();
+      make_room(settings.kind, settings.device);
+      lock.lock();
+    }
     if (queues) check_call(hipStreamSynchronize(s.native), "hipStreamSynchronize", where);
   }
 
@@ -176,15 +183,19 @@ class pool_core : public std::enable_shared_from_this<pool_core> {
 
     std::unique_lock lock(lock_);
     a.needy = a.needy || a.robbed;
-    for (bool others_trimmed = false;;) {
+    for (bool host_waited = false, others_trimmed = false;;) {
       stitch(a, bytes);
       if ((block = a.serve(bytes)) != nullptr) return block;
       if (take_idle(a, bytes, where)) continue;
       if (!grow(a, bytes, chunk_size(a, bytes), a.stream, where)) {
         gather(a, where);
-        if ((block = a.serve(bytes)) != nullptr) return block;
+        if ((block = a.serve(bytes)) != nullptr || (block = a.serve_narrowly(bytes)) != nullptr) return block;
         release_chunks(0, where);
         if (!grow(a, bytes, bytes, a.stream, where)) {
+          if (!std::exchange(host_waited, true)) {  // a stream cannot wait for a foreign fence that got no event
+            gather(common(), where);
+            continue;
+          }
           if (others_trimmed || bytes > settings.limit - chunks_.reserved()) refuse(bytes, where);
           lock.unlock();
           make_room(settings.kind, settings.device);

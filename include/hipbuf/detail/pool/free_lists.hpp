@@ -59,6 +59,15 @@ class free_lists {
     return block;
   }
 
+  /// Has the next `take` of `bytes` find a block that fits narrowly, which takes a search through its class.
+  void bring_forward(std::size_t bytes) noexcept {
+    allocation* block = heads_[class_of(bytes)];
+    while (block != nullptr && block->bytes < bytes) block = block->next;
+    if (block == nullptr) return;
+    unlink(block);
+    link(block);
+  }
+
   /// Every idle block, chained by `next`.
   allocation* take_all() noexcept {
     unstack();

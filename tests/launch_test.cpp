@@ -117,9 +117,10 @@ TEST_CASE("a kernel gets the grid and block that were asked for") {
 
 __global__ void reverse_block(device_span<int> values) {
   HIP_DYNAMIC_SHARED(int, held)
-  held[threadIdx.x] = values[threadIdx.x];
+  const unsigned i = threadIdx.x;
+  held[i] = values[i];
   __syncthreads();
-  values[threadIdx.x] = held[blockDim.x - 1 - threadIdx.x];
+  values[i] = held[blockDim.x - 1 - i];
 }
 
 TEST_CASE("a kernel gets dynamic shared memory, up to the device's limit") {

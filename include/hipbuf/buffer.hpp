@@ -37,6 +37,8 @@ class basic_buffer : public buffer_base<T, Kind> {
   using pool_type = std::conditional_t<Kind == memory_kind::pinned, pinned_pool, memory_pool>;
 
  public:
+  // NOLINTBEGIN(bugprone-crtp-constructor-accessibility): the three names inherit these, with their access
+
   /// An empty buffer. It calls nothing.
   basic_buffer() noexcept = default;
 
@@ -72,6 +74,8 @@ class basic_buffer : public buffer_base<T, Kind> {
   template <class Value>
     requires std::is_arithmetic_v<Value>
   basic_buffer(count n, Value value) = delete;  // there is no fill constructor: call fill afterwards
+
+  // NOLINTEND(bugprone-crtp-constructor-accessibility)
 
   /// A new buffer with the same elements, on the same device, and from the same pool and stream while they last.
   /// It is ordered as `copy` with no stream is, and throws what that and the constructors throw.

@@ -19,9 +19,10 @@ namespace detail {
     return check_kernel_limits(config, limits.max_threads_per_block, 0, limits.shared_memory_per_block, where);
   }
   // NVIDIA lets a kernel opt in to more than the device's usual limit.
-  const std::size_t opted = attributes.sharedSizeBytes + magnitude(attributes.maxDynamicSharedSizeBytes);
+  const std::size_t opted =
+      on_nvidia ? attributes.sharedSizeBytes + magnitude(attributes.maxDynamicSharedSizeBytes) : 0;
   check_kernel_limits(config, magnitude(attributes.maxThreadsPerBlock), attributes.sharedSizeBytes,
-                      greater(limits.shared_memory_per_block, on_nvidia ? opted : 0), where);
+                      greater(limits.shared_memory_per_block, opted), where);
 }
 
 template <class... Parameters>

@@ -17,8 +17,8 @@ constexpr int threads = 64;
 constexpr int devices = 8;
 constexpr int rounds = 10;
 
-/// Runs `body` for each round on all threads at once, each with its own current device, and gives what went wrong.
-std::string on_all_threads(const std::function<bool(int thread, int round)>& body) {
+/// Runs `body` for each round on all threads at once, each with its own current device. It must give true.
+void on_all_threads(const std::function<bool(int thread, int round)>& body) {
   const testing::reported_errors reported;
   std::latch start(threads);
   std::vector<std::thread> team;
@@ -37,7 +37,8 @@ std::string on_all_threads(const std::function<bool(int thread, int round)>& bod
     });
   }
   for (std::thread& t : team) t.join();
-  return reported.text();
+  INFO(reported.text());
+  CHECK(reported.text().empty());
 }
 
 std::vector<hipbuf::stream> stream_on_each_device() {
@@ -53,17 +54,17 @@ __global__ void increment(hipbuf::device_span<int> values) {
 
 TEST_CASE("threads make, use and drop their own objects, and leak none") {
   const hipbuf::sim::resources before = testing::live_without_caches();
-  CHECK(on_all_threads([](int t, int round) {
-          const hipbuf::stream s(device::for_rank(t, round), {.name = "own"});
-          hipbuf::pinned_buffer<int> pinned(8);
-          device_buffer<int> pooled(8, s);
-          auto plain = hipbuf::to_device(counting(8, t), s);
-          hipbuf::launch(increment, {1, 8}, s, plain);
-          hipbuf::copy_async(plain, pooled, s);
-          hipbuf::copy_async(pooled, pinned, s);
-          s.record().synchronize();
-          return hipbuf::stream_ref(s.native(), s.device()) == s && testing::as_vector(pinned) == counting(8, t + 1);
-        }) == "");
+  on_all_threads([](int t, int round) {
+    const hipbuf::stream s(device::for_rank(t, round), {.name = "own"});
+    hipbuf::pinned_buffer<int> pinned(8);
+    device_buffer<int> pooled(8, s);
+    auto plain = hipbuf::to_device(counting(8, t), s);
+    hipbuf::launch(increment, {1, 8}, s, plain);
+    hipbuf::copy_async(plain, pooled, s);
+    hipbuf::copy_async(pooled, pinned, s);
+    s.record().synchronize();
+    return hipbuf::stream_ref(s.native(), s.device()) == s && testing::as_vector(pinned) == counting(8, t + 1);
+  });
   CHECK(testing::live_without_caches() == before);
 }
 
@@ -71,42 +72,42 @@ TEST_CASE("threads share streams and an event") {
   const auto streams = stream_on_each_device();
   hipbuf::event shared;
   std::atomic<int> callbacks = 0;
-  CHECK(on_all_threads([&](int t, int round) {
-          const hipbuf::stream& s = streams[(t + round) % devices];
-          auto values = hipbuf::to_device(ints{t}, s);
-          hipbuf::launch(increment, {1, 1}, s, values);
-          s.enqueue([&] { ++callbacks; });
-          shared.record(s);
-          streams[t % devices].wait(shared);
-          streams[round % devices].wait(s);
-          t % 2 == 0 ? shared.synchronize() : void(shared.is_done());
-          return values.to_host(s) == ints{t + 1};
-        }) == "");
+  on_all_threads([&](int t, int round) {
+    const hipbuf::stream& s = streams[(t + round) % devices];
+    auto values = hipbuf::to_device(ints{t}, s);
+    hipbuf::launch(increment, {1, 1}, s, values);
+    s.enqueue([&] { ++callbacks; });
+    shared.record(s);
+    streams[t % devices].wait(shared);
+    streams[round % devices].wait(s);
+    t % 2 == 0 ? shared.synchronize() : void(shared.is_done());
+    return values.to_host(s) == ints{t + 1};
+  });
   CHECK(callbacks == threads * rounds);
 }
 
 TEST_CASE("threads read one buffer together, on streams that come and go") {
   const auto shared = hipbuf::to_device(counting(100), device{3});
-  CHECK(on_all_threads([&](int t, int round) {
-          if ((t + round) % 3 == 0) return shared.to_host() == counting(100);
-          const hipbuf::stream s = testing::non_blocking();
-          device_buffer<int> mine(100);
-          hipbuf::copy_async(shared, mine, s);
-          return mine.to_host() == counting(100);
-        }) == "");
+  on_all_threads([&](int t, int round) {
+    if ((t + round) % 3 == 0) return shared.to_host() == counting(100);
+    const hipbuf::stream s = testing::non_blocking();
+    device_buffer<int> mine(100);
+    hipbuf::copy_async(shared, mine, s);
+    return mine.to_host() == counting(100);
+  });
 }
 
 TEST_CASE("threads write disjoint parts of one buffer") {
   const auto streams = stream_on_each_device();
   device_buffer<int> shared(threads * rounds, device{2});
   hipbuf::pinned_buffer<int> pinned(threads * rounds);
-  CHECK(on_all_threads([&](int t, int round) {
-          const int i = t * rounds + round;
-          const hipbuf::stream& s = streams[i % devices];
-          round % 2 == 0 ? hipbuf::fill_async(shared.subspan(i, 1), i, s) : hipbuf::copy(ints{i}, shared.subspan(i));
-          hipbuf::copy_async(shared.subspan(i, 1), pinned.subspan(i), s);
-          return true;
-        }) == "");
+  on_all_threads([&](int t, int round) {
+    const int i = t * rounds + round;
+    const hipbuf::stream& s = streams[i % devices];
+    round % 2 == 0 ? hipbuf::fill_async(shared.subspan(i, 1), i, s) : hipbuf::copy(ints{i}, shared.subspan(i));
+    hipbuf::copy_async(shared.subspan(i, 1), pinned.subspan(i), s);
+    return true;
+  });
   CHECK((shared.to_host() == counting(shared.size())));
   CHECK((pinned.to_host() == counting(shared.size())));
 }

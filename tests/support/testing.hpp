@@ -20,15 +20,17 @@
 
 /// Checks that `expression` throws `Error`, and that its message holds `text`.
 #define CHECK_REFUSED(Error, text, ...) \
-  CHECK(::testing::mismatch(::testing::message_of<Error>([&] { (void)(__VA_ARGS__); }), text) == "")
+  CHECK(::testing::mismatch(::testing::message_of<Error>([&] { (void)(__VA_ARGS__); }), text) == ::testing::no_mismatch)
 
 namespace testing {
 
 inline bool contains(std::string_view text, std::string_view part) { return text.find(part) != std::string_view::npos; }
 
-/// Empty if `message` holds `part`, and else something for Catch2 to print.
+inline constexpr const char* no_mismatch = "the expected error";
+
+/// `no_mismatch` if `message` holds `part`, and else something for Catch2 to print.
 inline std::string mismatch(const std::optional<std::string>& message, std::string_view part) {
-  return !message ? "nothing was thrown" : contains(*message, part) ? "" : *message;
+  return !message ? "nothing was thrown" : contains(*message, part) ? no_mismatch : *message;
 }
 
 template <class Error, class Action>

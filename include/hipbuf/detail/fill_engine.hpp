@@ -39,7 +39,7 @@ struct pattern {
   if (size != 1) check_call(bind_driver(s.device), "hipSetDevice", where);
   for (std::size_t done = 0; done < bytes; done += largest_call) {
     const std::size_t n = lesser(largest_call, bytes - done) / size;
-    const hipDeviceptr_t address = driver_address(to + done);
+    const auto address = driver_address(to + done);
     check_call(size == 1   ? hipMemsetAsync(to + done, bits, n, s.native)
                : size == 2 ? hipMemsetD16Async(address, static_cast<unsigned short>(bits), n, s.native)
                            : hipMemsetD32Async(address, bits, n, s.native),

@@ -77,6 +77,7 @@ struct kernel_argument {
       use = access_of(value, !std::is_const_v<typename Parameter::element_type>);
     } else if constexpr (std::is_pointer_v<Parameter> && !std::is_function_v<std::remove_pointer_t<Parameter>>) {
       constexpr bool writes = !std::is_const_v<std::remove_pointer_t<Parameter>>;
+      // NOLINTBEGIN(bugprone-use-after-move): converting memory to a pointer moves nothing
       if constexpr (!operand<Argument>) {
         use = access_at(value, writes);
       } else if constexpr (is_view<std::remove_cvref_t<Argument>>) {
@@ -85,6 +86,7 @@ struct kernel_argument {
         const section all = section_of(memory);
         use = {{all.data, magnitude(all.end() - all.begin()), 0, nullptr, nullptr, all.tag, true}, writes};
       }
+      // NOLINTEND(bugprone-use-after-move)
     }
   }
   kernel_argument(const kernel_argument&) = delete;  // `use` points into `value`

@@ -151,7 +151,8 @@ using performer = void (*)(const operation& op, const void* context);
     locate(a, how.name, where);
     pageable = pageable || a.kind == memory_kind::pageable;
     host_only = host_only && !a.on_device();
-    if (settled || !(a.kind == memory_kind::device || (a.on_device() && device < 0))) continue;
+    const bool decides = a.kind == memory_kind::device || (a.on_device() && device < 0);
+    if (settled || !decides) continue;
     device = a.device;
     settled = device == op.stream.device;
   }

@@ -32,7 +32,7 @@ struct byte_text {
   [[gnu::cold, gnu::noinline]] explicit byte_text(std::size_t bytes) noexcept {
     auto amount = static_cast<double>(bytes);
     int unit = -1;
-    for (; amount >= 1024; amount /= 1024) ++unit;
+    for (std::size_t rest = bytes; rest >= 1024; rest /= 1024, amount /= 1024) ++unit;
     if (unit < 0) {
       (void)std::snprintf(text, sizeof text, "%zu B", bytes);
     } else {

@@ -109,7 +109,8 @@ TEST_CASE("a lone idle block of any size serves a request for all of it, and no 
 
 TEST_CASE_METHOD(heap, "random takes and gives never share a byte, lose one, or miss a gap with room to spare") {
   // With thousands of live blocks the lists merge later.
-  const auto [crowd, doublings] = GENERATE(std::pair{60U, 14U}, std::pair{5000U, 6U});
+  const unsigned crowd = GENERATE(60U, 5000U);
+  const unsigned doublings = crowd == 60 ? 14 : 6;
   testing::dice roll(crowd);
   add_chunk(std::size_t{crowd} * granule << (doublings - 4));
   std::map<std::size_t, std::size_t> taken;  // from start to end

@@ -106,8 +106,8 @@ TEST_CASE_METHOD(two_streams, "the figures count bytes in use and reserved, the 
 
 TEST_CASE_METHOD(two_streams, "blocks split and merge") {
   memory_pool pool(fixed(4));
-  std::vector<block> small;
-  for (std::size_t i = 0; i < 100; ++i) small.emplace_back(1000 + 700 * i, a, pool);
+  block small[100];
+  for (std::size_t i = 0; i < 100; ++i) small[i] = block(1000 + 700 * i, a, pool);
   for (std::size_t i = 0; i < 100; ++i) small[i * 37 % 100].reset();
   const ints all(filling(4), a, pool);
   CHECK(pool.stats().misses == 0);

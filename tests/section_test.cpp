@@ -307,9 +307,9 @@ TEST_CASE("a periodic halo is filled from the other side of the same array") {
     hipbuf::copy_async(grid.slice(4, whole, whole), grid.slice(0, whole, whole), s);
     hipbuf::copy_async(grid.slice(1, whole, whole), grid.slice(5, whole, whole), s);
   }
-  std::vector<int> expected;
+  std::vector<int> expected = testing::counting(216);
   const auto wrap = [](int i) { return (i + 3) % 4 + 1; };
-  for (int i = 0; i < 216; ++i) expected.push_back(36 * wrap(i / 36) + 6 * wrap(i / 6 % 6) + wrap(i % 6));
+  for (int& i : expected) i = 36 * wrap(i / 36) + 6 * wrap(i / 6 % 6) + wrap(i % 6);
   CHECK(buffer.to_host(s) == expected);
   const auto face = grid.slice(0, whole, whole);
   CHECK_REFUSED(bounds_error, "overlap", hipbuf::copy(face, face.permute(1, 0)));

@@ -60,8 +60,9 @@ bool section_goes_up_and_down(std::size_t rows, std::size_t width, const hipbuf:
 }
 
 TEST_CASE("pageable copies of awkward sizes and alignments are right, however they are staged") {
-  const auto [staging, threads] =
-      GENERATE(std::pair{"1", ""}, std::pair{"1", "2"}, std::pair{"1", "1"}, std::pair{"0", ""});
+  const int setting = GENERATE(0, 1, 2, 3);
+  const char* const staging = setting == 3 ? "0" : "1";
+  const char* const threads = setting == 1 ? "1" : setting == 2 ? "2" : "";
   CAPTURE(staging, threads);
   const testing::scoped_setting stage("HIPBUF_STAGING", staging);
   const testing::scoped_setting cap("HIPBUF_COPY_THREADS", threads);

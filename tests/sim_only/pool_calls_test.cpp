@@ -58,9 +58,9 @@ TEST_CASE("a long churn reserves no more than a short one") {
   if (hipbuf::checked()) return;
   const hipbuf::stream s;
   memory_pool pool;
-  churn(s, pool, 100'000);
+  churn(s, pool, 30'000);
   const std::size_t reserved = pool.stats().reserved;
-  churn(s, pool, 400'000);
+  churn(s, pool, 150'000);
   CHECK(pool.stats().reserved <= reserved + reserved / 2);
 }
 

@@ -98,8 +98,9 @@ TEST_CASE("no pitch sends a copy between host and device down AMD's row-by-row p
 
 TEST_CASE("without kernels, millions of short rows take a few calls") {
   const kernels none(false);
-  const auto [rows, width, pitch] =
-      GENERATE(std::array<std::size_t, 3>{2'000'000, 12, 16}, std::array<std::size_t, 3>{1'000'000, 1, 3});
+  const std::size_t width = GENERATE(12U, 1U);
+  const std::size_t rows = width == 12 ? 2'000'000 : 1'000'000;
+  const std::size_t pitch = width == 12 ? 16 : 3;
   const bytes values = testing::noise(rows * width, 0);
   buffer device(rows * pitch);
   hipbuf::pinned_buffer<unsigned char> back(values.size());

@@ -67,9 +67,15 @@ struct early_objects : objects {
 
 thread_local objects per_thread;
 
+// A child inherits whatever locks a busy thread holds. A GPU's runtime and the sanitizers do not promise to cope.
+#if defined(HIPBUF_SIMULATOR) && !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
+constexpr bool fork_while_busy = true;
+#else
+constexpr bool fork_while_busy = false;
+#endif
+
 void fork_children() {
-  // The children inherit whatever locks this thread holds. A GPU's runtime has locks of its own, and makes no promise.
-  std::atomic<bool> stop = hipbuf::platform() != "simulator";
+  std::atomic<bool> stop = !fork_while_busy;
   std::thread busy([&] {
     while (!stop) {
       const hipbuf::stream s;
@@ -77,6 +83,7 @@ void fork_children() {
       hipbuf::fill(buffer, 1, s);
     }
   });
+  if (!fork_while_busy) busy.join();
   for (int i = 0; i < 5; ++i) {
     const pid_t child = fork();
     if (child == 0) {
@@ -87,7 +94,7 @@ void fork_children() {
     expect(child > 0 && waitpid(child, &status, 0) == child && status == 0);
   }
   stop = true;
-  busy.join();
+  if (fork_while_busy) busy.join();
 }
 
 void run(std::string_view way) {

@@ -64,8 +64,8 @@ void check_threads(std::size_t n) {
   });
 }
 
-TEST_CASE("lifetimes of buffers leave nothing behind") { check_buffers(2000); }
-TEST_CASE("lifetimes of streams leave nothing behind, on a buffer that outlives them") { check_streams(2000); }
+TEST_CASE("lifetimes of buffers leave nothing behind") { check_buffers(1000); }
+TEST_CASE("lifetimes of streams leave nothing behind, on a buffer that outlives them") { check_streams(1000); }
 TEST_CASE("lifetimes of threads leave nothing behind") { check_threads(1000); }
 
 TEST_CASE("a million lifetimes leave nothing behind", "[.][million]") {

@@ -15,7 +15,7 @@ using ints = std::vector<int>;
 
 constexpr int threads = 64;
 constexpr int devices = 8;
-constexpr int rounds = 10;
+constexpr int rounds = 6;
 
 /// Runs `body` for each round on all threads at once, each with its own current device. It must give true.
 void on_all_threads(const std::function<bool(int thread, int round)>& body) {

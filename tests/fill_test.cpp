@@ -15,7 +15,8 @@ using ints = std::vector<int>;
 
 /// Fills `n` values at each of several byte offsets, and checks them and the bytes around them.
 template <class Owner>
-void check_fill(std::string_view value, void (*fill)(Owner& bytes, std::size_t offset, std::size_t n, const char*)) {
+void check_fill(std::string_view value,
+                void (*fill)(Owner& bytes, std::size_t offset, std::size_t n, std::string_view)) {
   constexpr std::size_t most = 20000;
   Owner bytes(most + 64);
   std::string found(bytes.size(), ' ');
@@ -25,7 +26,7 @@ void check_fill(std::string_view value, void (*fill)(Owner& bytes, std::size_t o
       for (std::size_t i = 0; i < n; ++i) expected += value;
       expected.resize(bytes.size(), '?');
       hipbuf::fill(bytes, '?');
-      fill(bytes, offset, n, value.data());
+      fill(bytes, offset, n, value);
       hipbuf::copy(bytes, found);
       CAPTURE(value.size(), n, offset);
       CHECK((found == expected));
@@ -34,9 +35,9 @@ void check_fill(std::string_view value, void (*fill)(Owner& bytes, std::size_t o
 }
 
 template <class Owner, std::size_t Size>
-void fill_with_blob(Owner& bytes, std::size_t offset, std::size_t n, const char* value) {
+void fill_with_blob(Owner& bytes, std::size_t offset, std::size_t n, std::string_view value) {
   testing::blob<Size> element{};
-  std::memcpy(&element, value, Size);
+  std::memcpy(&element, value.data(), value.size());
   hipbuf::fill(bytes.subspan(offset, n * Size).template as<testing::blob<Size>>(), element);
 }
 

@@ -169,7 +169,7 @@ TEST_CASE("the method suits the shape, the route and whether there are kernels")
   CHECK(detail::choose_method(face, route::within_device, true) == method::pack);
   CHECK(detail::choose_method(turned, route::within_device, true) == method::transpose);
   CHECK(detail::choose_method(face, route::within_device, false) == method::pitched);
-  CHECK(detail::choose_method(face, route::with_pinned, false) == method::pitched);
+  CHECK(detail::choose_method(face, route::to_pinned, false) == method::pitched);
   CHECK(detail::choose_method(face, route::with_pageable, true) == method::staged);
   CHECK(detail::choose_method(face, route::between_devices, true) == method::relay);
   CHECK(detail::choose_method(face, route::within_host, true) == method::host_loop);

@@ -145,7 +145,7 @@ void harness::add_benchmarks() {
     for (const bool out : {true, false}) {
       const auto add_for = [&](const char* place, auto storage) {
         const std::string name = std::string(b.name) + (out ? "/to_" : "/from_") + place;
-        add(name, b.size() < elements / 8 ? 15 : 5,
+        add(name, b.size() < elements / 8 ? 15 : 9,
             [=](trial& t) { race_section(t, name, b, shared_memory().*storage, out); });
       };
       add_for("device", &memory::packed);

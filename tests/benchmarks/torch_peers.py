@@ -26,7 +26,6 @@ def main() -> None:
         "pageable": torch.zeros(array.numel(), dtype=array.dtype),
     }
     sections = {
-        "contiguous": array,
         "x_face": array[:, :252, :252, :2],
         "y_face": array[:, :252, :2, :252],
         "interior": array[:, :252, :252, :252],
@@ -37,7 +36,7 @@ def main() -> None:
         for place, storage in places.items():
             packed = storage[: section.numel()].view(section.shape)
             repeats = 20 if face and place != "pageable" else 4 if place == "device" else 1
-            rounds = 15 if face else 5
+            rounds = 15 if face else 9
             print(f"{name}/to_{place}", median_seconds(packed, section, repeats, rounds))
             print(f"{name}/from_{place}", median_seconds(section, packed, repeats, rounds))
 

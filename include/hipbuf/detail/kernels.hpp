@@ -28,29 +28,29 @@ __global__ void fill_kernel(const fill_work work) {
   if (t < work.tail) put(work.body + 16 * work.words + t, work.words);
 }
 
-template <class Word, unsigned words_per_thread = 4>
+// `Words` to a thread: several keep the memory busy in a long copy, and one spreads a short copy over the device.
+template <class Word, unsigned Words>
 __global__ void pack_kernel(const move_work work) {
-  const unsigned threads_per_block = blockDim.x;  // TUNE
-  const unsigned first = blockIdx.x * threads_per_block * words_per_thread + threadIdx.x;
+  const unsigned first = blockIdx.x * threads_per_block * Words + threadIdx.x;
   if (first >= work.count) return;
-  unsigned index[words_per_thread];
-  std::ptrdiff_t from[words_per_thread] = {};
-  std::ptrdiff_t to[words_per_thread] = {};
-  for (unsigned k = 0; k < words_per_thread; ++k) index[k] = first + k * threads_per_block;
+  unsigned index[Words];
+  std::ptrdiff_t from[Words] = {};
+  std::ptrdiff_t to[Words] = {};
+  for (unsigned k = 0; k < Words; ++k) index[k] = first + k * threads_per_block;
   for (unsigned a = 0; a < work.rank; ++a) {
     const move_work::axis axis = work.axes[a];
-    for (unsigned k = 0; k < words_per_thread; ++k) {
+    for (unsigned k = 0; k < Words; ++k) {
       const unsigned i = axis.extent.split(index[k]);
       from[k] += i * axis.from;
       to[k] += i * axis.to;
     }
   }
   // All the loads come first, to be in flight together. An index with something left over was past the end.
-  Word values[words_per_thread] = {};
-  for (unsigned k = 0; k < words_per_thread; ++k) {
+  Word values[Words] = {};
+  for (unsigned k = 0; k < Words; ++k) {
     if (index[k] == 0) values[k] = *reinterpret_cast<const Word*>(work.from + from[k]);
   }
-  for (unsigned k = 0; k < words_per_thread; ++k) {
+  for (unsigned k = 0; k < Words; ++k) {
     if (index[k] == 0) *reinterpret_cast<Word*>(work.to + to[k]) = values[k];
   }
 }
@@ -105,13 +105,14 @@ kernel_registration kernels_of_this_file({
                          stream);
     },
     [](const move_work& work, hipStream_t stream) {
-      static const unsigned K = getenv("T_K") ? atoi(getenv("T_K")) : 0, B = getenv("T_B") ? atoi(getenv("T_B")) : 256;  // TUNE
-      if (K != 0 && work.word_bytes == 16) return launch_work(K == 1 ? pack_kernel<word<16>, 1> : K == 2 ? pack_kernel<word<16>, 2> : pack_kernel<word<16>, 4>, (work.count - 1) / (B * K) + 1, B, work, stream);
-      const move_kernel by_size[] = {pack_kernel<word<1>>, pack_kernel<word<2>>, pack_kernel<word<4>>,
-                                     pack_kernel<word<8>>, pack_kernel<word<16>>};
-      return launch_work(by_size[__builtin_ctz(work.word_bytes)],
-                         (work.count - 1) / (threads_per_block * words_per_thread) + 1, threads_per_block, work,
-                         stream);
+      const move_kernel several[] = {pack_kernel<word<1>, words_per_thread>, pack_kernel<word<2>, words_per_thread>,
+                                     pack_kernel<word<4>, words_per_thread>, pack_kernel<word<8>, words_per_thread>,
+                                     pack_kernel<word<16>, words_per_thread>};
+      const move_kernel single[] = {pack_kernel<word<8>, 1>, pack_kernel<word<16>, 1>};
+      const bool spread = work.word_bytes >= 8 && work.count <= 1U << 19U;
+      return launch_work(spread ? single[work.word_bytes / 16] : several[__builtin_ctz(work.word_bytes)],
+                         (work.count - 1) / (threads_per_block * (spread ? 1 : words_per_thread)) + 1,
+                         threads_per_block, work, stream);
     },
     [](const move_work& work, hipStream_t stream) {
       const move_kernel by_size[] = {transpose_kernel<word<1>, tile_side(1)>, transpose_kernel<word<2>, tile_side(2)>,

@@ -10,8 +10,8 @@ namespace hipbuf::detail {
 /// No call of the runtime gets more bytes than this: some of its paths count in 32 bits.
 inline constexpr std::size_t largest_call = 2048 * mebibyte;
 
-/// Below this, waking threads costs more than they save.
-inline constexpr std::size_t smallest_staged_copy = 1 * mebibyte;
+/// Below this, waking threads costs more than they save. In a download they have nothing to do at first.
+constexpr std::size_t smallest_staged_copy(bool upload) noexcept { return (upload ? 1 : 2) * mebibyte; }
 
 inline hipMemcpyKind direction(bool from_device, bool to_device) noexcept {
   return !from_device ? hipMemcpyHostToDevice : to_device ? hipMemcpyDeviceToDevice : hipMemcpyDeviceToHost;
@@ -86,7 +86,7 @@ class staged_linear_copy final : public staged_copy {
   const bool pageable = source.kind == memory_kind::pageable || target.kind == memory_kind::pageable;
   // The runtime judges a range by its first byte, and fails on one that is only partly pinned.
   const bool must_stage = source.partly_pinned || target.partly_pinned;
-  if (must_stage || (pageable && bytes >= smallest_staged_copy)) {
+  if (must_stage || (pageable && bytes >= smallest_staged_copy(target.on_device()))) {
     const staged_linear_copy copy(op, to, from, bytes);
     if (the_stager().run(copy, !must_stage, op.stream, op.where)) return;
     if (must_stage) return stage_on_heap(copy, op.stream, op.where);

@@ -206,7 +206,8 @@ struct pitched_plan {
 enum class route : std::uint8_t {
   within_device,
   between_devices,
-  with_pinned,
+  from_pinned,
+  to_pinned,
   with_pageable,
   within_host,
 };
@@ -228,8 +229,8 @@ inline method choose_method(const copy_shape& s, route path, bool has_kernels) n
   if (path == route::with_pageable) return method::staged;
   if (path == route::between_devices) return method::relay;
   if (!has_kernels) return method::pitched;
-  if (path == route::with_pinned) {
-    // A copy engine beats a kernel over the link, and leaves the compute units free, once rows and calls are long.
+  if (path == route::from_pinned) {
+    // A kernel writes over the link as fast as a copy engine, but reads more slowly once rows and calls are long.
     if (s.run >= kibibyte && s.bytes() / pitched_plan(s, true).calls >= 16 * mebibyte) return method::pitched;
   }
   return transposed_axis(s) != 0 ? method::transpose : method::pack;

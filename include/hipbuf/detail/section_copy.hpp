@@ -44,14 +44,9 @@ inline void relay_with_host(const copy_shape& s, hipMemcpyKind kind, const strea
 
 inline void move_directly(const copy_shape& s, hipMemcpyKind kind, const stream_info& stream, call_site where) {
   const kernel_table* const kernels = library_kernels();
-  const route path = kind == hipMemcpyDeviceToDevice ? route::within_device : route::with_pinned;
-  method way = choose_method(s, path, kernels != nullptr);
-  if (path == route::with_pinned && s.rank != 0 && kernels != nullptr) {  // TUNE
-    const std::size_t forced = tune("T_PINNED", 0);
-    if (forced == 1) way = method::pack;
-    if (forced == 2) way = method::pitched;
-    if (forced == 3) return relay_with_host(s, kind, stream, where);
-  }
+  const route over_link = kind == hipMemcpyDeviceToHost ? route::to_pinned : route::from_pinned;
+  const route path = kind == hipMemcpyDeviceToDevice ? route::within_device : over_link;
+  const method way = choose_method(s, path, kernels != nullptr);
   if (way == method::pack || way == method::transpose) return move_by_kernel(*kernels, s, stream, where);
   move_pitched(s, kind, stream, where);
 }
@@ -127,7 +122,8 @@ inline route route_of(const access& from, const access& to) noexcept {
   if (from.on_device() && to.on_device())
     return crosses_devices(from, to) ? route::between_devices : route::within_device;
   if (!from.on_device() && !to.on_device()) return route::within_host;
-  return from.kind == memory_kind::pinned || to.kind == memory_kind::pinned ? route::with_pinned : route::with_pageable;
+  if (to.kind == memory_kind::pinned) return route::to_pinned;
+  return from.kind == memory_kind::pinned ? route::from_pinned : route::with_pageable;
 }
 
 inline void perform_section_copy(const operation& op, const void* /*context*/) {

@@ -7,13 +7,10 @@
 
 namespace hipbuf::detail {
 
-inline std::size_t tune(const char* name, std::size_t otherwise) {  // TUNE
-  return number_from_environment(name, {}, true).value_or(otherwise);
-}
-
 /// A copy between pageable and device memory, cut into pieces that fit a slot, and those into tasks for threads.
 struct staged_copy {
   static constexpr std::size_t slot_bytes = 4 * mebibyte;
+  static constexpr std::size_t thread_share = 256 * kibibyte;  ///< The least that is worth waking a thread for.
 
   bool upload = false;
   std::size_t piece_bytes = 0;
@@ -24,9 +21,8 @@ struct staged_copy {
   /// A short copy gets short pieces, since nothing overlaps with its first and its last.
   staged_copy(bool is_upload, std::size_t bytes) noexcept
       : upload(is_upload),
-        piece_bytes(lesser(round_up(bytes / tune("T_PIECES", 8) + 1, tune("T_MIN", 256 * kibibyte)),
-                           tune("T_PIECE", slot_bytes))),
-        task_bytes(lesser(piece_bytes / 4, tune("T_TASK", 256 * kibibyte))) {}
+        piece_bytes(lesser(round_up(bytes / 8 + 1, thread_share), slot_bytes)),
+        task_bytes(lesser(piece_bytes / 4, thread_share)) {}
 
   /// Copies part of a piece between pageable memory and its slot.
   virtual void on_host(std::size_t piece, std::size_t task, std::byte* slot) const noexcept = 0;
@@ -69,7 +65,7 @@ class stager final : public service {
       threads_ = greater(1, number_from_environment("HIPBUF_COPY_THREADS", where).value_or(default_threads));
     }
     if (contiguous && !stages_contiguous_) return false;
-    const std::size_t useful = lesser(threads_, copy.pieces * copy.piece_bytes / tune("T_PER", 256 * kibibyte));
+    const std::size_t useful = lesser(threads_, copy.pieces * copy.piece_bytes / staged_copy::thread_share);
     const std::size_t workers = useful < 2 ? 0 : crew_.hire(lesser(useful, bound_cpus()) - 1);
     if (contiguous && workers == 0) return false;
     if (ring_ == nullptr) {
@@ -80,7 +76,6 @@ class stager final : public service {
     // Workers spin, so they are not called until the earlier work is done.
     if (workers != 0) check_call(hipStreamSynchronize(s.native), "hipStreamSynchronize", where);
     copy_ = &copy;
-    depth_ = tune("T_SLOTS", slots);
     crew_.begin(run_task, this, workers);
     try {
       pump(s, where);
@@ -110,17 +105,16 @@ class stager final : public service {
  private:
   static constexpr std::size_t slots = 8;
   static constexpr std::size_t default_threads = 16;
-  std::size_t depth_ = slots;
 
   [[nodiscard]] std::byte* slot_of(std::size_t piece) const noexcept {
-    return ring_ + piece % depth_ * copy_->piece_bytes;
+    return ring_ + piece % slots * copy_->piece_bytes;
   }
 
   static void run_task(void* job, std::size_t number) noexcept {
     stager& self = *static_cast<stager*>(job);
     const std::size_t piece = number / self.copy_->tasks_per_piece;
     self.copy_->on_host(piece, number % self.copy_->tasks_per_piece, self.slot_of(piece));
-    self.tasks_left_[piece % self.depth_].fetch_sub(1, std::memory_order_release);
+    self.tasks_left_[piece % slots].fetch_sub(1, std::memory_order_release);
   }
 
   /// Takes each piece through its two legs, the host's and the device's, with as many under way as there are slots.
@@ -128,23 +122,23 @@ class stager final : public service {
     handle events[slots];
     const auto begin = [&](bool on_host, std::size_t piece) {
       if (on_host) {
-        tasks_left_[piece % depth_].store(copy_->tasks_per_piece, std::memory_order_relaxed);
+        tasks_left_[piece % slots].store(copy_->tasks_per_piece, std::memory_order_relaxed);
         return crew_.release(copy_->tasks_per_piece);
       }
-      handle& event = events[piece % depth_];
+      handle& event = events[piece % slots];
       if (!event) event = make_event(s.device, where);
       copy_->on_device(piece, slot_of(piece), memory_kind::pinned);
       check_call(hipEventRecord(as_event(event), s.native), "hipEventRecord", where);
     };
     const auto done = [&](bool on_host, std::size_t piece, bool host_idle) {
-      if (on_host) return tasks_left_[piece % depth_].load(std::memory_order_acquire) == 0;
-      hipEvent_t event = as_event(events[piece % depth_]);
+      if (on_host) return tasks_left_[piece % slots].load(std::memory_order_acquire) == 0;
+      hipEvent_t event = as_event(events[piece % slots]);
       return check_query(host_idle ? hipEventSynchronize(event) : hipEventQuery(event), "waiting for a slot", where);
     };
     const bool upload = copy_->upload;
     for (std::size_t started = 0, handed = 0, finished = 0; finished < copy_->pieces;) {
       const bool host_idle = upload ? handed == started : finished == handed;
-      if (started < lesser(copy_->pieces, finished + depth_)) {
+      if (started < lesser(copy_->pieces, finished + slots)) {
         begin(upload, started++);
       } else if (handed < started && done(upload, handed, host_idle)) {
         begin(!upload, handed++);

@@ -115,6 +115,21 @@ TEST_CASE("a kernel gets the grid and block that were asked for") {
   CHECK(out.to_host() == counting(6, 2U));
 }
 
+__global__ void label(device_span<unsigned> line, hipbuf::device_view<unsigned, 2> grid) {
+  if (blockIdx.x == 0) line[threadIdx.x] = line.subspan(threadIdx.x, 1).empty() ? 0 : threadIdx.x + 1;
+  grid(blockIdx.x, threadIdx.x) = 10 * blockIdx.x;
+  grid.slice(blockIdx.x, hipbuf::range{0, blockDim.x})(threadIdx.x) += threadIdx.x;
+}
+
+TEST_CASE("thread and block indices serve as indices, though ROCm 5 makes them objects") {
+  const hipbuf::stream s;
+  device_buffer<unsigned> line(2);
+  device_buffer<unsigned> grid(4);
+  launch(label, {2, 2}, s, line, grid.view(2, 2));
+  CHECK(line.to_host() == std::vector<unsigned>{1, 2});
+  CHECK(grid.to_host() == std::vector<unsigned>{0, 1, 10, 11});
+}
+
 __global__ void reverse_block(device_span<int> values) {
   HIP_DYNAMIC_SHARED(int, held)
   const unsigned i = threadIdx.x;

@@ -72,6 +72,13 @@ struct like<const T, U> {
 template <class I>
 concept integer = !__is_class(I) && !same<I, bool> && requires(I i) { i % i; };
 
+/// In ROCm 5, `threadIdx.x` and its kin are empty objects that convert to an integer, which unary plus gives.
+template <class I>
+concept coordinate = __is_class(I) && __is_empty(I) && requires(I i) { requires integer<decltype(+i)>; };
+
+template <class I>
+concept subscript = integer<I> || coordinate<I>;
+
 #ifdef HIPBUF_DETAIL_RUN_TIME
 using byte = unsigned char;
 #else
@@ -114,6 +121,8 @@ struct count {
     if (is_negative(n)) refuse(site, "a count, offset or index of %lld is negative", value);
     if (static_cast<I>(value) != n) refuse(site, "a count, offset or index does not fit in 64 bits");
   }
+  template <coordinate I>
+  HIPBUF_DETAIL_HOST_DEVICE constexpr count(I n, call_site site = call_site::here()) : count(+n, site) {}
   HIPBUF_DETAIL_HOST_DEVICE constexpr operator size_t() const noexcept { return value; }
 
   size_t value;
@@ -129,6 +138,8 @@ struct signed_count {
       refuse(site, "%llu does not fit in a signed 64-bit stride or bound", static_cast<size_t>(n));
     }
   }
+  template <coordinate I>
+  HIPBUF_DETAIL_HOST_DEVICE constexpr signed_count(I n) : signed_count(+n) {}
   HIPBUF_DETAIL_HOST_DEVICE constexpr operator ptrdiff_t() const noexcept { return value; }
 
   ptrdiff_t value;
@@ -219,7 +230,7 @@ struct host_space {
 };
 
 template <class S>
-concept slicer = integer<S> || same<S, whole_t> || same<S, range>;
+concept slicer = subscript<S> || same<S, whole_t> || same<S, range>;
 
 /// Anything with the interface of a strided std::mdspan.
 template <class M>
@@ -541,7 +552,7 @@ class view_base {
   template <slicer... S>
   [[nodiscard]] HIPBUF_DETAIL_HOST_DEVICE constexpr auto slice(S... slicers) const {
     static_assert(sizeof...(S) == Rank, "hipbuf: slice takes one argument for each axis");
-    constexpr size_t kept = (size_t{0} + ... + (integer<S> ? 0 : 1));
+    constexpr size_t kept = (size_t{0} + ... + (subscript<S> ? 0 : 1));
     cursor<kept> c;
     (cut(c, slicers), ...);
     return view_type<kept>(from_parts{}, c.result.size() == 0 ? data_ : data_ + c.offset, c.result, tag_);
@@ -620,9 +631,9 @@ class view_base {
   HIPBUF_DETAIL_HOST_DEVICE constexpr void cut(cursor<Kept>& c, S s) const {
     size_t n = shape_.extents[c.from];
     ptrdiff_t stride = shape_.strides[c.from++];
-    if constexpr (integer<S>) {
-      check_index(s, n);
-      c.offset += static_cast<ptrdiff_t>(s) * stride;
+    if constexpr (subscript<S>) {
+      check_index(+s, n);
+      c.offset += static_cast<ptrdiff_t>(+s) * stride;
     } else {
       if constexpr (same<S, range>) {
         const bool up = s.step > 0;
@@ -663,11 +674,11 @@ class device_span : public detail::span_base<T, detail::device_space> {
 
   /// Element `i`, in a kernel. The index is checked where `HIPBUF_CHECK_INDICES` is defined.
 #ifdef HIPBUF_DETAIL_DEVICE
-  template <detail::integer I, bool Checked = HIPBUF_DETAIL_CHECKS_INDICES>
+  template <detail::subscript I, bool Checked = HIPBUF_DETAIL_CHECKS_INDICES>
   HIPBUF_DETAIL_DEVICE T& operator[](I i) const {
     HIPBUF_DETAIL_KERNEL_ONLY();
-    if constexpr (Checked) detail::check_index(i, this->size());
-    return this->data()[i];
+    if constexpr (Checked) detail::check_index(+i, this->size());
+    return this->data()[+i];
   }
 #else
   template <detail::integer I>
@@ -687,10 +698,10 @@ class device_view : public detail::view_base<T, Rank, detail::device_space> {
 
   /// The element at these indices, in a kernel. They are checked where `HIPBUF_CHECK_INDICES` is defined.
 #ifdef HIPBUF_DETAIL_DEVICE
-  template <bool Checked = HIPBUF_DETAIL_CHECKS_INDICES, detail::integer... I>
+  template <bool Checked = HIPBUF_DETAIL_CHECKS_INDICES, detail::subscript... I>
   HIPBUF_DETAIL_DEVICE T& operator()(I... indices) const {
     HIPBUF_DETAIL_KERNEL_ONLY();
-    return this->template element<Checked>(indices...);
+    return this->template element<Checked>(+indices...);
   }
 #else
   template <detail::integer... I>

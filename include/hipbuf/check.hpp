@@ -73,11 +73,10 @@ inline void declare_wait(const event& e, call_site where = call_site::here()) {
 /// Tells checked mode that raw HIP has just made `waiter` wait for all that is queued on `s`.
 /// @throws usage_error if either is empty or destroyed.
 inline void declare_wait(const stream_ref& waiter, const stream_ref& s, call_site where = call_site::here()) {
-  if (detail::observer* const w = detail::start_checker(where)) {
-    detail::require_open(info_of(waiter), where);
-    detail::require_open(info_of(s), where);
-    w->stream_waited(info_of(waiter), w->mark(info_of(s)));
-  }
+  if (!checked(where)) return;
+  detail::require_open(info_of(waiter), where);
+  detail::require_open(info_of(s), where);
+  detail::note_wait(info_of(waiter), info_of(s));
 }
 
 /// The same for a wait of `waiter` for an event.

@@ -102,8 +102,7 @@ void race_section(trial& t, const std::string& name, const box& b, Packed& stora
   const double* const result = on_device ? m.pageable.data() : storage.data();
   bool right = true;
   const std::size_t step = b.size() > elements / 8 ? 7 : 1;
-  for (std::size_t i = 0; i < b.size(); i += step)
-    right = right && result[i] == m.numbered[b.origin_of(i)];
+  for (std::size_t i = 0; i < b.size(); i += step) right = right && result[i] == m.numbered[b.origin_of(i)];
   t.verify(right);
 
   const int repeats = b.size() < elements / 8 && !pageable ? 20 : on_device ? 4 : 1;

@@ -38,9 +38,7 @@ inline int current_device(call_site where) {
 /// Makes a device current for a scope.
 class device_scope {
  public:
-  [[gnu::noinline]] device_scope(int device, call_site where) {
-    check_call(enter(device), "switching devices", where);
-  }
+  [[gnu::noinline]] device_scope(int device, call_site where) { check_call(enter(device), "switching devices", where); }
   /// For destructors, which report a failure and carry on.
   [[gnu::noinline]] explicit device_scope(int device) noexcept { report_call(enter(device), "switching devices"); }
   device_scope(const device_scope&) = delete;

@@ -13,7 +13,7 @@ struct divisor {
 
   divisor() = default;
   explicit divisor(std::size_t d) noexcept : value(static_cast<unsigned>(d)) {
-    while ((std::size_t{1} << shift) < d) ++shift;
+    if (d > 1) shift = static_cast<unsigned>(64 - __builtin_clzll(d - 1));
     magic = static_cast<unsigned>((((std::uint64_t{1} << shift) - d) << 32) / d + 1);
   }
 

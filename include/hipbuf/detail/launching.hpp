@@ -70,6 +70,7 @@ inline void check_kernel_limits(const launch_config& config, std::size_t max_thr
   // An address takes a call of the runtime to look up, and with one device it cannot be another device's.
   const bool several_devices = the_runtime().device_count.load(std::memory_order_relaxed) != 1;
   std::size_t kept = 0;
+  bool untracked = watcher() == nullptr;
   for (std::size_t i = 0; i < arguments.size(); ++i) {
     access& a = arguments[i];
     if (a.memory.data == nullptr) continue;
@@ -81,9 +82,10 @@ inline void check_kernel_limits(const launch_config& config, std::size_t max_thr
                         "over, or call enable_peer_access",
                         i + 1, a.device, s.device);
     }
+    untracked = untracked && a.record != nullptr && needs_no_tracking(a, s);
     if (kept++ != i) arguments[kept - 1] = a;
   }
-  if (kept != 0) announce({"launch", arguments.first(kept), s, where});
+  if (kept != 0 && !untracked) announce({"launch", arguments.first(kept), s, where});
 }
 
 }  // namespace hipbuf::detail

@@ -52,7 +52,7 @@ class staged_linear_copy final : public staged_copy {
     if (inside >= size_of(piece)) return;
     const std::size_t offset = piece * piece_bytes + inside;
     copy_past_cache(upload ? slot + inside : to_ + offset, upload ? from_ + offset : slot + inside,
-                lesser(task_bytes, size_of(piece) - inside));
+                    lesser(task_bytes, size_of(piece) - inside));
   }
 
   void on_device(std::size_t piece, std::byte* slot, memory_kind /*slot_kind*/) const override {

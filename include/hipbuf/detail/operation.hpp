@@ -93,11 +93,15 @@ inline void refuse_pooled_capture(const operation& op) {
   }
 }
 
+/// Whether whoever next waits for or frees memory of the library's is sure to come after work on `s`.
+inline bool needs_no_tracking(const access& a, const stream_info& s) noexcept {
+  return a.record->source == nullptr && a.kind == memory_kind::device && null_stream_covers(s, a.device);
+}
+
 /// Notes the stream for whoever next waits for or frees the memory, and orders it after a pooled allocation.
 inline void note_user(const access& a, const stream_info& s, call_site where) {
-  if (a.record == nullptr) return;
+  if (a.record == nullptr || needs_no_tracking(a, s)) return;
   if (a.record->source != nullptr) return a.record->source->admit(*a.record, s, where);
-  if (a.kind == memory_kind::device && null_stream_covers(s, a.device)) return;
   add_user(*a.record, s.foreign() ? stream_info{.device = s.device, .ordinary = false} : s);
 }
 

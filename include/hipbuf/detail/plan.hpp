@@ -56,30 +56,33 @@ struct copy_shape {
     return reversed().packed_into(buffer).reversed();
   }
 
-  /// The same copy with as few axes as can be, which walk up the destination in the order of its addresses.
-  [[nodiscard, gnu::noinline]] copy_shape simplified() const noexcept {
-    copy_shape s = *this;
+  /// Leaves as few axes as can be, which walk up the destination in the order of its addresses.
+  [[gnu::noinline]] void simplify() noexcept {
     for (std::size_t i = 0; i < rank; ++i) {
       if (axes[i].to >= 0) continue;
-      s.narrow(i, axes[i].extent - 1, axes[i].extent);
-      s.axes[i].from = -axes[i].from;
-      s.axes[i].to = -axes[i].to;
+      narrow(i, axes[i].extent - 1, axes[i].extent);
+      axes[i].from = -axes[i].from;
+      axes[i].to = -axes[i].to;
     }
-    sort_few(s.axes, rank, [](const axis& a) { return a.to; });
-    s.rank = 0;
-    for (std::size_t i = 0; i < rank; ++i) {
-      const axis a = s.axes[i];
-      axis* const last = s.rank == 0 ? nullptr : &s.axes[s.rank - 1];
+    sort_few(axes, rank, [](const axis& a) { return a.to; });
+    for (std::size_t i = 0, n = std::exchange(rank, 0); i < n; ++i) {
+      const axis a = axes[i];
+      axis* const last = rank == 0 ? nullptr : &axes[rank - 1];
       if (a.extent == 1) continue;
-      if (last == nullptr && a.from == as_signed(s.run) && a.to == a.from) {
-        s.run *= a.extent;
+      if (last == nullptr && a.from == as_signed(run) && a.to == a.from) {
+        run *= a.extent;
       } else if (last != nullptr && a.from == last->from * as_signed(last->extent) &&
                  a.to == last->to * as_signed(last->extent)) {
         last->extent *= a.extent;
       } else {
-        s.axes[s.rank++] = a;
+        axes[rank++] = a;
       }
     }
+  }
+
+  [[nodiscard]] copy_shape simplified() const noexcept {
+    copy_shape s = *this;
+    s.simplify();
     return s;
   }
 };
@@ -91,7 +94,8 @@ inline copy_shape shape_of_copy(const section& from, const section& to) noexcept
     if (to.extents[i] == 1) continue;  // whose strides may be anything
     s.axes[s.rank++] = {to.extents[i], from.strides[i] * as_signed(s.run), to.strides[i] * as_signed(s.run)};
   }
-  return s.simplified();
+  s.simplify();
+  return s;
 }
 
 /// Cuts a copy into boxes of at most `limit` bytes, in the order of its axes. Each is contiguous once packed.

@@ -99,10 +99,10 @@ struct alignas(64) allocation {
 
   runtime* owner = nullptr;
   checking::shadow* checked = nullptr;  ///< Set in checked mode, while an owner holds it.
-  bool borrowed = false;           ///< The caller's own memory, pinned by a pinned_region.
-  bool mapped = true;              ///< Kernels reach it at its host address, which AMD may not grant a region.
-  spin_lock lock;                  ///< Guards `users` and `has_users`.
-  std::vector<stream_info> users;  ///< Streams whose work on this memory nothing else is sure to wait for.
+  bool borrowed = false;                ///< The caller's own memory, pinned by a pinned_region.
+  bool mapped = true;                   ///< Kernels reach it at its host address, which AMD may not grant a region.
+  spin_lock lock;                       ///< Guards `users` and `has_users`.
+  std::vector<stream_info> users;       ///< Streams whose work on this memory nothing else is sure to wait for.
 };
 
 /// What an owner asks for.

@@ -52,30 +52,35 @@ inline void move_on_host(const copy_shape& s) noexcept {
   }
 }
 
+/// Launches one kernel for a simplified copy that is not too long for it.
+inline void launch_move(const kernel_table& kernels, const copy_shape& s, const stream_info& stream, call_site where) {
+  const std::size_t word = word_size(s);
+  const std::size_t across = transposed_axis(s);
+  move_work work{s.from, s.to, static_cast<unsigned>(word), 0, 1, {}, {}};
+  const auto add_axis = [&](std::size_t extent, std::ptrdiff_t from, std::ptrdiff_t to) {
+    work.axes[work.rank++] = {divisor(extent), from, to};
+    work.count *= static_cast<unsigned>(extent);
+  };
+  if (s.run != word) add_axis(s.run / word, as_signed(word), as_signed(word));
+  for (std::size_t i = 0; i < s.rank; ++i) {
+    const bool swapped = across != 0 && (i == 1 || i == across);  // the axis that is read along comes second
+    const copy_shape::axis& a = s.axes[swapped ? 1 + across - i : i];
+    const bool tiled = across != 0 && i < 2;
+    if (tiled) work.sides[i] = static_cast<unsigned>(a.extent);
+    add_axis(tiled ? divide_up(a.extent, tile_side(word)) : a.extent, a.from, a.to);
+  }
+  if (work.rank == 0) add_axis(1, 0, 0);
+  check_call((across != 0 ? kernels.transpose : kernels.pack)(work, stream.native), "launching a copy kernel", where);
+}
+
 /// Moves memory that the stream's device can reach on both sides.
-inline void move_by_kernel(const kernel_table& kernels, const copy_shape& whole, const stream_info& stream,
+inline void move_by_kernel(const kernel_table& kernels, const copy_shape& s, const stream_info& stream,
                            call_site where) {
   // The kernels count in 31 bits, and AMD counts threads in 32 however ragged the tiles are.
-  const pieces launches(whole, word_size(whole) << (transposed_axis(whole) != 0 ? 28 : 30));
-  for (std::size_t p = 0; p < launches.size(); ++p) {
-    copy_shape s = launches[p].simplified();
-    const std::size_t word = word_size(s);
-    const std::size_t across = transposed_axis(s);
-    move_work work{s.from, s.to, static_cast<unsigned>(word), 0, 1, {}, {}};
-    const auto add_axis = [&](std::size_t extent, std::ptrdiff_t from, std::ptrdiff_t to) {
-      work.axes[work.rank++] = {divisor(extent), from, to};
-      work.count *= static_cast<unsigned>(extent);
-    };
-    if (s.run != word) add_axis(s.run / word, as_signed(word), as_signed(word));
-    if (across != 0) std::swap(s.axes[1], s.axes[across]);
-    for (std::size_t i = 0; i < s.rank; ++i) {
-      const bool tiled = across != 0 && i < 2;
-      if (tiled) work.sides[i] = static_cast<unsigned>(s.axes[i].extent);
-      add_axis(divide_up(s.axes[i].extent, tiled ? tile_side(word) : 1), s.axes[i].from, s.axes[i].to);
-    }
-    if (work.rank == 0) add_axis(1, 0, 0);
-    check_call((across != 0 ? kernels.transpose : kernels.pack)(work, stream.native), "launching a copy kernel", where);
-  }
+  const std::size_t limit = word_size(s) << (transposed_axis(s) != 0 ? 28 : 30);
+  if (s.bytes() <= limit) return launch_move(kernels, s, stream, where);
+  const pieces launches(s, limit);
+  for (std::size_t p = 0; p < launches.size(); ++p) launch_move(kernels, launches[p].simplified(), stream, where);
 }
 
 /// Moves by calls of the runtime alone.

@@ -162,36 +162,61 @@ class relaxed_capture {
 
 inline hipEvent_t as_event(const handle& event) noexcept { return static_cast<hipEvent_t>(event.get()); }
 
-/// An event to record on a stream of the current device and wait for at once. Threads share a stream's own without
-/// a lock: if another records it in between, the wait only covers more.
-inline handle marker_of(const stream_info& s, call_site where) {
-  if (s.foreign() || s.native == nullptr) return make_event(s.device, where);
-  {
+/// Keeps a stream that another thread may be closing open enough for others to wait for it.
+class awaited_stream {
+ public:
+  [[gnu::noinline]] explicit awaited_stream(const stream_info& s) noexcept : stream_(s), open_(s.foreign()) {
+    if (open_) return;
     const std::lock_guard lock(s.state->lock);
-    if (!s.closed() && s.state->marker) return s.state->marker;
+    if (s.closed()) return;
+    open_ = true;
+    keep_ = s.state->keep;
+    marker_ = s.state->marker;
   }
-  handle fresh = make_event(s.device, where);
-  const std::lock_guard lock(s.state->lock);
-  if (!s.closed() && !s.state->marker) s.state->marker = fresh;
-  return fresh;
-}
+
+  /// False if it has closed, and so has no work.
+  explicit operator bool() const noexcept { return open_; }
+
+  /// Makes later work on `waiter` come after what is now queued. Threads share a stream's marker without a lock: if
+  /// another records it in between, the wait only covers more.
+  [[gnu::noinline]] void precede(const stream_info& waiter, call_site where) {
+    if (!open_) return;
+    const device_scope scope(stream_.device, where);
+    if (!marker_) make_marker(where);
+    check_call(hipEventRecord(as_event(marker_), stream_.native), "hipEventRecord", where);
+    std::optional<device_scope> elsewhere;
+    if (waiter.device != stream_.device) elsewhere.emplace(waiter.device, where);
+    check_call(hipStreamWaitEvent(waiter.native, as_event(marker_), 0), "hipStreamWaitEvent", where);
+  }
+
+ private:
+  void make_marker(call_site where) {
+    marker_ = make_event(stream_.device, where);
+    if (stream_.foreign() || stream_.native == nullptr) return;  // these never close, so nothing would destroy it
+    const std::lock_guard lock(stream_.state->lock);
+    if (!stream_.closed() && !stream_.state->marker) stream_.state->marker = marker_;
+  }
+
+  const stream_info& stream_;
+  bool open_;
+  handle keep_;
+  handle marker_;
+};
 
 /// Makes later work on `waiter` come after what is now queued on `s`, unseen by checked mode.
 [[gnu::noinline]] inline void order_unseen(const stream_info& waiter, const stream_info& s, call_site where) {
-  handle keep;
-  if (waiter == s || !hold(s, keep)) return;
-  const device_scope scope(s.device, where);
-  const handle event = marker_of(s, where);
-  check_call(hipEventRecord(as_event(event), s.native), "hipEventRecord", where);
-  std::optional<device_scope> elsewhere;
-  if (waiter.device != s.device) elsewhere.emplace(waiter.device, where);
-  check_call(hipStreamWaitEvent(waiter.native, as_event(event), 0), "hipStreamWaitEvent", where);
+  if (waiter != s) awaited_stream(s).precede(waiter, where);
+}
+
+/// Tells checked mode of such a wait.
+inline void note_wait(const stream_info& waiter, const stream_info& s) {
+  if (observer* const w = watcher()) w->stream_waited(waiter, w->mark(s));
 }
 
 /// Makes later work on `waiter` come after what is now queued on `s`. The host does not wait.
 inline void order_after(const stream_info& waiter, const stream_info& s, call_site where) {
   order_unseen(waiter, s, where);
-  if (observer* const w = watcher()) w->stream_waited(waiter, w->mark(s));
+  note_wait(waiter, s);
 }
 
 /// Waits for the stream and retires its id. AMD's hipStreamDestroy waits and CUDA's does not; waiting on both means

@@ -6,7 +6,7 @@
 #include <hipbuf/detail/launching.hpp>
 #include <hipbuf/rtc/argument_list.hpp>
 #include <hipbuf/rtc/compiled_kernel.hpp>
-#include <memory_resource>
+#include <memory>
 
 namespace hipbuf {
 
@@ -28,26 +28,27 @@ namespace detail::rtc {
                       arguments.size());
   }
 
-  std::byte room[4096];  // all but the longest lists stay off the heap
-  std::pmr::monotonic_buffer_resource arena(room, sizeof room, std::pmr::new_delete_resource());
-  std::pmr::vector<void*> values(&arena);
-  std::pmr::vector<access> accesses(&arena);
-  values.reserve(arguments.size());
-  accesses.reserve(arguments.size());
-  for (std::size_t i = 0; i != arguments.size(); ++i) {
-    const bound_argument bound = rtc::bind(arguments[i], parameters ? &(*parameters)[i] : nullptr, i, name, where);
-    values.push_back(const_cast<void*>(bound.value));
-    accesses.push_back(bound.use);
+  // The lists are on the stack, unless they are very long.
+  constexpr std::size_t bytes_each = sizeof(access) + sizeof(void*);
+  const std::size_t n = arguments.size();
+  alignas(access) std::byte room[32 * bytes_each];
+  const std::unique_ptr<std::byte[]> more(n * bytes_each > sizeof room ? new std::byte[n * bytes_each] : nullptr);
+  auto* const accesses = reinterpret_cast<access*>(more ? more.get() : room);
+  auto* const values = reinterpret_cast<void**>(accesses + n);
+  for (std::size_t i = 0; i != n; ++i) {
+    const type* const wanted = parameters ? &(*parameters)[i] : nullptr;
+    values[i] = const_cast<void*>(address_for(arguments[i], wanted));
+    if (values[i] == nullptr) refuse_argument(arguments[i], wanted, i, name, where);
+    new (accesses + i) access(access_for(arguments[i], wanted));
   }
 
   const device_scope scope(s.info.device, where);
-  announce_launch(accesses, s.info, where);
+  announce_launch({accesses, n}, s.info, where);
   const dim3 grid = as_dim3(config.grid);
   const dim3 block = as_dim3(config.block);
   const auto enqueue = [&] {
     return hipModuleLaunchKernel(loaded.native, grid.x, grid.y, grid.z, block.x, block.y, block.z,
-                                 static_cast<unsigned>(config.shared_bytes.value), s.info.native, values.data(),
-                                 nullptr);
+                                 static_cast<unsigned>(config.shared_bytes.value), s.info.native, values, nullptr);
   };
   hipError_t status = enqueue();
   if (needs_driver_bound(status) && bind_driver(s.info.device) == hipSuccess) status = enqueue();

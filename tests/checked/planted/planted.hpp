@@ -55,7 +55,7 @@ namespace {
 }  // namespace
 }  // namespace planted
 
-#define PLANTED(name, text)                                               \
-  void name(bool fixed);                                                  \
-  const bool name##_is_listed = programs.emplace(#name, name).second;     \
+#define PLANTED(name, text)                                           \
+  void name(bool fixed);                                              \
+  const bool name##_is_listed = programs.emplace(#name, name).second; \
   void name(bool fixed)

@@ -67,7 +67,7 @@ PLANTED(null_stream_and_non_blocking, "on the null stream") {
 PLANTED(halves_overlap, "race on") {
   const stream a = named("a"), b = named("b");
   auto field = ones();
-  launch(set, one_block, a, field.first(n / 2));                // <-
+  launch(set, one_block, a, field.first(n / 2));                   // <-
   launch(set, one_block, b, field.last(n / 2 + (fixed ? 0 : 1)));  // <-
 }
 
@@ -85,8 +85,8 @@ PLANTED(pooled_second_use, "race on the pooled device buffer") {
   device_buffer<float> work(n, home);  // <-
   fill_async(work, 0.F, other);
   home.wait(other);
-  launch(set, one_block, home, work);  // <-
-  if (fixed) other.wait(home);         // the pool orders only the first use
+  launch(set, one_block, home, work);          // <-
+  if (fixed) other.wait(home);                 // the pool orders only the first use
   launch(twice, one_block, other, work, out);  // <-
 }
 

@@ -87,7 +87,7 @@ PLANTED(pointer_kept_after_free, "stale pointer") {
 
 PLANTED(span_longer_than_buffer, "reaches 4 bytes past its end") {
   const stream s;
-  device_buffer<float> field(n, s);                                      // <-
+  device_buffer<float> field(n, s);                                  // <-
   fill_async(device_span(field.data(), fixed ? n : n + 1), 0.F, s);  // <-
 }
 

@@ -275,10 +275,11 @@ class checker final : public observer, public service {
     for (past_access* p = s.accesses.latest(); p != nullptr; p = p->next) {
       if (!p->watched) continue;
       const bool due = coming == nullptr ? time_.complete(p->when)
-                                       : coming->memory.data == nullptr || coming->bare_pointer ||
-                                             overlap(p->memory, coming->memory, 10'000) != verdict::no;
+                                         : coming->memory.data == nullptr || coming->bare_pointer ||
+                                               overlap(p->memory, coming->memory, 10'000) != verdict::no;
       const bool changed = due && checksum_of(p->memory) != p->checksum;
-      p->watched = !due || !(changed || coming == nullptr || coming->writes);
+      const bool settled = due && (changed || coming == nullptr || coming->writes);
+      p->watched = !settled;
       if (changed) refuse_changed_upload(s.buffer, *p, where);
       more = more || p->watched;
     }

@@ -43,7 +43,8 @@ inline constexpr char allocation_name[] = "allocation";
                      : other.writes ? "writes it"
                                     : "reads it",
                      allocates ? "pass the buffer and not a raw pointer, or call used_on with" : "first have",
-                     here.c_str(), allocates ? "first" : format("wait for %s", stream_text(other.stream).c_str()).c_str());
+                     here.c_str(),
+                     allocates ? "first" : format("wait for %s", stream_text(other.stream).c_str()).c_str());
 }
 
 [[noreturn, gnu::cold]] inline void refuse_early_free(const identity& b, const past_access& user, call_site where) {

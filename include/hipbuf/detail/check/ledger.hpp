@@ -47,8 +47,8 @@ struct shadow {
   identity buffer;
   site* totals = nullptr;
   std::size_t serial = 0;
-  bool guarded = false;        ///< Its guard zones hold the poison, unless the program has overwritten it.
-  bool unseen_writes = false;  ///< Work that cannot be followed has been queued to write it.
+  bool guarded = false;          ///< Its guard zones hold the poison, unless the program has overwritten it.
+  bool unseen_writes = false;    ///< Work that cannot be followed has been queued to write it.
   const void* writer = nullptr;  ///< Stands for the thread that last queued a write,
   std::size_t writer_waits = 0;  ///< and this for how often that thread had waited by then.
   history accesses{};
@@ -61,12 +61,14 @@ class ledger {
     allocation& record = *memory.record;
     const bool pooled = record.source != nullptr;
     const bool pinned = record.kind == memory_kind::pinned;
-    site& s = site_of(asked.where, record.borrowed                        ? "pinned region"
-                                   : record.kind == memory_kind::managed  ? "managed buffer"
+    site& s = site_of(asked.where, record.borrowed                       ? "pinned region"
+                                   : record.kind == memory_kind::managed ? "managed buffer"
                                    : pinned ? (pooled ? "pooled pinned buffer" : "pinned buffer")
                                             : (pooled ? "pooled device buffer" : "device buffer"));
-    record.checked = new shadow{
-        {&s, memory.data, asked.bytes, asked.element, pooled, {&record, record.generation.load()}, {}, {}}, &s, ++serial_};
+    record.checked =
+        new shadow{{&s, memory.data, asked.bytes, asked.element, pooled, {&record, record.generation.load()}, {}, {}},
+                   &s,
+                   ++serial_};
     ++s.made;
     ++s.live;
     s.live_bytes += asked.bytes;
@@ -106,7 +108,7 @@ class ledger {
 
   /// Notes that a chunk of a pool has gone back to the runtime.
   void left_pool(const std::byte* base, std::size_t bytes) noexcept {
-    for (identity& b : freed_) b.in_pool = b.in_pool && !(base <= b.data && b.data < base + bytes);
+    for (identity& b : freed_) b.in_pool = b.in_pool && (b.data < base || b.data >= base + bytes);
   }
 
   /// The sites, in the order of their first use.

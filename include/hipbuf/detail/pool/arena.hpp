@@ -85,12 +85,13 @@ struct alignas(64) arena final : ordered_source {
 
   void admit(allocation& block, const stream_info& s, call_site where) override {
     if (s == stream || (has_user(block, s) && s.native != hipStreamPerThread)) return;
-    if (handle open; kind == memory_kind::device && hold(stream, open)) {
+    if (awaited_stream own(stream); own && kind == memory_kind::device) {
       if (const device_scope scope(device, where); is_capturing(stream, where)) {
         fail<usage_error>(where,
                           "a pooled buffer cannot be first used on another stream while its own is being captured");
       }
-      order_after(s, stream, where);  // first, since another thread that finds `s` listed adds no wait
+      own.precede(s, where);  // first, since another thread that finds `s` listed adds no wait
+      note_wait(s, stream);
     }
     add_user(block, s);
   }

@@ -59,7 +59,7 @@ class pool_core : public std::enable_shared_from_this<pool_core> {
 
   /// The arena's stream lets go of it, with no work left on its idle blocks.
   void detach(arena& a) noexcept {
-    const auto self = shared_from_this();
+    const std::shared_ptr<pool_core> self = a.keep;
     const std::lock_guard lock(lock_);
     a.attached = false;
     or_report([&] { dissolve(a); });
@@ -80,7 +80,7 @@ class pool_core : public std::enable_shared_from_this<pool_core> {
     };
     const std::size_t used = capped() ? used_.fetch_sub(bytes, std::memory_order_relaxed) - bytes : 0;
     const bool over = capped() && chunks_.reserved() - lesser(used, chunks_.reserved()) > settings.max_idle;
-    if (const std::lock_guard hold(a.lock); !a.orphaned && !(over && (frees_much || a.live == 1))) {
+    if (const std::lock_guard hold(a.lock); !a.orphaned && (!over || (!frees_much && a.live != 1))) {
       a.used -= bytes;
       --a.live;
       return;
@@ -90,7 +90,7 @@ class pool_core : public std::enable_shared_from_this<pool_core> {
     const bool last = leave();
     arena& holder = a.attached ? a : common();
     if (!a.attached) dissolve(a);
-    if (!over && !(retired && last)) return;
+    if (!over && (!retired || !last)) return;
     const device_scope scope(settings.device, {});
     const relaxed_capture relaxed({});
     if (retired) gather(common(), {});
@@ -185,11 +185,12 @@ class pool_core : public std::enable_shared_from_this<pool_core> {
     a.needy = a.needy || a.robbed;
     for (bool host_waited = false, others_trimmed = false;;) {
       stitch(a, bytes);
-      if ((block = a.serve(bytes)) != nullptr) return block;
+      if (allocation* const idle = a.serve(bytes)) return idle;
       if (take_idle(a, bytes, where)) continue;
       if (!grow(a, bytes, chunk_size(a, bytes), a.stream, where)) {
         gather(a, where);
-        if ((block = a.serve(bytes)) != nullptr || (block = a.serve_narrowly(bytes)) != nullptr) return block;
+        if (allocation* const gathered = a.serve(bytes)) return gathered;
+        if (allocation* const narrow = a.serve_narrowly(bytes)) return narrow;
         release_chunks(0, where);
         if (!grow(a, bytes, bytes, a.stream, where)) {
           if (!std::exchange(host_waited, true)) {  // a stream cannot wait for a foreign fence that got no event
@@ -204,7 +205,8 @@ class pool_core : public std::enable_shared_from_this<pool_core> {
           continue;
         }
       }
-      if ((block = a.serve(bytes)) == nullptr) continue;  // another thread on the same stream was quicker
+      block = a.serve(bytes);
+      if (block == nullptr) continue;  // another thread on the same stream was quicker
       ++misses_;
       return block;
     }
@@ -285,7 +287,8 @@ class pool_core : public std::enable_shared_from_this<pool_core> {
         // Streams that are all busy allocating would pass blocks back and forth for ever.
         const std::lock_guard hold(other.lock);
         const bool active = std::exchange(other.served_when_seen, other.served) != other.served;
-        if (!(other.needy && active && other.live != 0)) block = other.lists.take_whole(bytes);
+        const bool contested = other.needy && active && other.live != 0;
+        if (!contested) block = other.lists.take_whole(bytes);
         if (block != nullptr) block->next = nullptr;
       }
       const auto done = [&] {

@@ -97,7 +97,7 @@ class fence_queue {
   };
   enum class step : std::uint8_t { cross_off, keep, stop };
 
-  static constexpr std::size_t batch = 8;
+  static constexpr std::size_t batch = 16;
 
   static bool is_drained(const stream_info& s, call_site where) {
     handle keep;
@@ -121,7 +121,8 @@ class fence_queue {
     check_call(hipEventRecord(as_event(event), f.stream.native), "hipEventRecord", {});
     f.event = std::move(event);
     if (f.stream.foreign()) return;  // an equal handle may have been another stream's
-    for (auto other = fences_.rbegin(); other != fences_.rend() && other - fences_.rbegin() < 2 * as_signed(batch); ++other) {
+    for (auto other = fences_.rbegin(); other != fences_.rend() && other - fences_.rbegin() < 2 * as_signed(batch);
+         ++other) {
       if (!other->event && other->stream == f.stream) *other = {other->block, f.stream, f.keep, f.event};
     }
   }
@@ -136,7 +137,8 @@ class fence_queue {
         ++f;
         continue;
       }
-      if (f->event.use_count() == 1 && spares_.size() < most_spares) spares_.push_back({std::move(f->event), f->stream.device});
+      if (f->event.use_count() == 1 && spares_.size() < most_spares)
+        spares_.push_back({std::move(f->event), f->stream.device});
       allocation& block = *f->block;
       f = fences_.erase(f);
       block.users.pop_back();

@@ -12,10 +12,15 @@ static_assert(std::endian::native == std::endian::little, "a narrow integer is r
 
 /// It points into the value that it describes.
 struct argument {
+  argument() noexcept = default;
+  // With a constructor, compilers do not clear a whole list of these before they fill it in.
+  argument(const type& t, const void* value, std::uint64_t as_word = 0, const section& used = {}) noexcept
+      : given(t), bytes(value), word(as_word), memory(used) {}
+
   type given{};                 ///< Untyped bytes have only a size.
   const void* bytes = nullptr;  ///< Null for an index that was never set.
   std::uint64_t word = 0;       ///< An integer, extended by its sign, or the address of the first element.
-  access use;
+  section memory;               ///< With null data if it names none.
   bool is_owner = false;
   bool holds_bytes = false;  ///< Memory of std::byte, which suits a pointer to anything.
 };
@@ -43,22 +48,23 @@ auto keep(X&& x) {
 
 /// Describes what `keep` gave for an argument of type `Original`.
 template <class Original, class Kept>
-argument describe(const Kept& kept) noexcept {
-  argument a{type_of<Kept>::get(), &kept, 0, {}};
+inline argument describe(const Kept& kept) noexcept {
+  constexpr type given = type_of<Kept>::get();
   if constexpr (is_device_typed<Kept>) {
-    a.word = reinterpret_cast<std::uintptr_t>(kept.data());
-    a.use = access_of(kept, false);
+    argument a(given, &kept, reinterpret_cast<std::uintptr_t>(kept.data()));
+    if (!kept.empty()) a.memory = section_of(kept);
     a.is_owner = !is_device_typed<std::remove_cvref_t<Original>>;
     a.holds_bytes = std::is_same_v<typename Kept::value_type, std::byte>;
+    return a;
   } else if constexpr (std::is_pointer_v<Kept>) {
-    a.word = reinterpret_cast<std::uintptr_t>(kept);
-    a.use = access_at(kept, false);
+    return {given, &kept, reinterpret_cast<std::uintptr_t>(kept), access_at(kept, false).memory};
   } else if constexpr (kind_of<Kept>::value == kind::signed_integer) {
-    a.word = static_cast<std::uint64_t>(static_cast<std::int64_t>(kept));
+    return {given, &kept, static_cast<std::uint64_t>(static_cast<std::int64_t>(kept))};
   } else if constexpr (kind_of<Kept>::value == kind::unsigned_integer) {
-    a.word = static_cast<std::uint64_t>(kept);
+    return {given, &kept, static_cast<std::uint64_t>(kept)};
+  } else {
+    return {given, &kept};
   }
-  return a;
 }
 
 inline bool is_integer(kind k) noexcept { return k == kind::signed_integer || k == kind::unsigned_integer; }
@@ -115,46 +121,40 @@ inline bool integer_fits(const argument& a, const type& wanted) noexcept {
   return is_negative_integer(a) ? is_signed && ~a.word <= largest : a.word <= largest;
 }
 
-/// Where the runtime finds the value of a parameter, and the memory that the kernel may use through it.
-struct bound_argument {
-  const void* value;
-  access use;
-};
-
-/// Matches the argument at `index` with its parameter, which is null if the kernel's parameters are unknown.
-inline bound_argument bind(const argument& a, const type* wanted, std::size_t index, const char* kernel,
-                           call_site where) {
-  if (a.bytes == nullptr) {
-    fail<usage_error>(where, "argument %zu (index %zu) of kernel %s was never set", index + 1, index, kernel);
-  }
-  bound_argument bound{a.bytes, a.use};
-  if (wanted == nullptr) {
-    bound.use.writes = a.given.read_only == 0;
-    if (a.is_owner) bound.value = &a.word;
-    return bound;
-  }
+/// Says why the argument at `index` does not do for its parameter.
+[[noreturn, gnu::cold, gnu::noinline]] inline void refuse_argument(const argument& a, const type* wanted,
+                                                                   std::size_t index, const char* kernel,
+                                                                   call_site where) {
+  const std::string which = format("argument %zu (index %zu) of kernel %s", index + 1, index, kernel);
+  if (a.bytes == nullptr || wanted == nullptr) fail<usage_error>(where, "%s was never set", which.c_str());
   if (!suits(a, *wanted)) {
-    fail<usage_error>(where,
-                      "argument %zu (index %zu) of kernel %s does not match its parameter: given %s, expected %s",
-                      index + 1, index, kernel, type_text(a.given).c_str(), type_text(*wanted).c_str());
+    fail<usage_error>(where, "%s does not match its parameter: given %s, expected %s", which.c_str(),
+                      type_text(a.given).c_str(), type_text(*wanted).c_str());
   }
-  if (a.given.what == kind::untyped) {
-    if (wanted->what == kind::pointer) {
-      const void* pointer = nullptr;
-      std::memcpy(&pointer, a.bytes, sizeof pointer);
-      bound.use = access_at(pointer, false);
-    }
-  } else if (is_integer(wanted->what) || wanted->what == kind::pointer) {
-    if (is_integer(wanted->what) && !integer_fits(a, *wanted)) {
-      const bool negative = is_negative_integer(a);
-      fail<bounds_error>(where, "argument %zu (index %zu) of kernel %s is %s%llu, which does not fit its parameter: %s",
-                         index + 1, index, kernel, negative ? "-" : "",
-                         static_cast<unsigned long long>(negative ? 0 - a.word : a.word), type_text(*wanted).c_str());
-    }
-    bound.value = &a.word;
+  const bool negative = is_negative_integer(a);
+  fail<bounds_error>(where, "%s is %s%llu, which does not fit its parameter: %s", which.c_str(), negative ? "-" : "",
+                     static_cast<unsigned long long>(negative ? 0 - a.word : a.word), type_text(*wanted).c_str());
+}
+
+/// Where the runtime finds the value for a parameter, or null if the argument does not do for it. `wanted` is null
+/// if the kernel's parameters are unknown.
+inline const void* address_for(const argument& a, const type* wanted) noexcept {
+  if (wanted == nullptr) return a.is_owner ? &a.word : a.bytes;
+  if (a.bytes == nullptr || !suits(a, *wanted)) return nullptr;
+  if (a.given.what == kind::untyped) return a.bytes;
+  if (is_integer(wanted->what)) return integer_fits(a, *wanted) ? &a.word : nullptr;
+  return wanted->what == kind::pointer ? &a.word : a.bytes;
+}
+
+/// The memory that the kernel may use through an argument that suits its parameter.
+inline access access_for(const argument& a, const type* wanted) noexcept {
+  const bool writes = (wanted != nullptr ? *wanted : a.given).read_only == 0;
+  if (a.given.what != kind::untyped || wanted == nullptr || wanted->what != kind::pointer) {
+    return {a.memory, writes, a.given.what == kind::pointer};
   }
-  bound.use.writes = wanted->read_only == 0;
-  return bound;
+  const void* pointer = nullptr;
+  std::memcpy(&pointer, a.bytes, sizeof pointer);
+  return access_at(pointer, writes);
 }
 
 }  // namespace hipbuf::detail::rtc

@@ -56,14 +56,14 @@ HIPBUF_DETAIL_SHARED inline const device_limits& limits_of(int device, call_site
   const auto get = [&](hipDeviceAttribute_t which) {
     return std::size_t{static_cast<unsigned>(device_attribute(which, device, where))};
   };
-  auto fresh = std::make_unique<device_limits>(device_limits{
+  scoped fresh(new device_limits{
       get(hipDeviceAttributeWarpSize),
       get(hipDeviceAttributeMultiprocessorCount),
       get(hipDeviceAttributeMaxThreadsPerBlock),
       get(hipDeviceAttributeMaxSharedMemoryPerBlock),
       {get(hipDeviceAttributeMaxBlockDimX), get(hipDeviceAttributeMaxBlockDimY), get(hipDeviceAttributeMaxBlockDimZ)},
       {get(hipDeviceAttributeMaxGridDimX), get(hipDeviceAttributeMaxGridDimY), get(hipDeviceAttributeMaxGridDimZ)}});
-  return known[device].compare_exchange_strong(limits, fresh.get()) ? *fresh.release() : *limits;
+  return known[device].compare_exchange_strong(limits, &*fresh) ? *fresh.release() : *limits;
 }
 
 /// Which devices may reach which others' memory. HIP cannot be asked, so this holds what the library turned on.

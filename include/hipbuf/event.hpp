@@ -77,7 +77,7 @@ class event {
   /// @throws usage_error if it is null.
   event(hipEvent_t native, hipbuf::device d, call_site where = call_site::here()) {
     if (native == nullptr) detail::fail<usage_error>(where, "an event cannot borrow a null handle");
-    state_.event = detail::handle(detail::handle(), native);
+    state_.event = detail::handle(native);
     state_.device = d.id();
     state_.borrowed = true;
   }

@@ -50,10 +50,7 @@ inline void make_room(memory_kind kind, int device) {
                 byte_text(free).text, byte_text(total).text);
 }
 
-struct record_returner {
-  void operator()(allocation* record) const noexcept { return_record(record); }
-};
-using spare_record = std::unique_ptr<allocation, record_returner>;
+using spare_record = scoped<allocation, return_record>;
 
 [[gnu::noinline]] inline allocation* allocate_plain(memory_kind kind, int device, std::size_t bytes, call_site where) {
   const device_scope scope(device, where);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <hipbuf/detail/runtime.hpp>
+#include <new>
 
 namespace hipbuf::detail {
 
@@ -44,7 +45,7 @@ class device_scope {
   device_scope(const device_scope&) = delete;
   device_scope& operator=(const device_scope&) = delete;
   ~device_scope() {
-    if (switched_) report_call(saved_.restore(), "restoring the current device");
+    if (switched_) leave();
   }
 
  private:
@@ -59,26 +60,37 @@ class device_scope {
     return status;
   }
 
+  [[gnu::noinline]] void leave() const noexcept { report_call(saved_.restore(), "restoring the current device"); }
+
   saved_device saved_;
   bool switched_ = false;
 };
 
-struct handle_deleter {
-  hipError_t (*destroy)(void*);
-  const char* call;
-  int device;
-
-  void operator()(void* native) const noexcept {
-    if (the_runtime().gone) return;
-    const device_scope scope(device);
-    report_call(destroy(native), call);
-  }
-};
-
 /// Takes ownership of a handle on `device`. Its last owner calls `destroy`, which `call` names in an error.
 [[gnu::noinline]] inline handle own(void* native, hipError_t (*destroy)(void*), const char* call, int device) {
+  struct owned final : handle::holder {
+    void* native = nullptr;
+    hipError_t (*destroy)(void*) = nullptr;
+    const char* call = nullptr;
+    int device = 0;
+
+    ~owned() override {
+      if (the_runtime().gone) return;
+      const device_scope scope(device);
+      report_call(destroy(native), call);
+    }
+  };
   watch_for_exit();
-  return {native, handle_deleter{destroy, call, device}};
+  auto* const holder = new (std::nothrow) owned;
+  if (holder == nullptr) {
+    report_call(destroy(native), call);
+    throw std::bad_alloc();
+  }
+  holder->native = native;
+  holder->destroy = destroy;
+  holder->call = call;
+  holder->device = device;
+  return handle(native, holder);
 }
 
 }  // namespace hipbuf::detail

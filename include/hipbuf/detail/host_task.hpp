@@ -2,7 +2,7 @@
 #pragma once
 
 #include <hipbuf/detail/runtime.hpp>
-#include <memory>
+#include <utility>
 
 namespace hipbuf::detail {
 
@@ -15,17 +15,17 @@ struct host_task {
   virtual ~host_task() = default;
 };
 
-inline void reap_host_tasks() noexcept {
+[[gnu::noinline]] inline void reap_host_tasks() noexcept {
   auto& finished = the_runtime().finished_tasks;
   if (finished.load(std::memory_order_relaxed) == nullptr) return;
   for (host_task* task = finished.exchange(nullptr); task != nullptr;) {
-    const std::unique_ptr<host_task> dying(task);
+    const scoped dying(task);
     task = task->next;
   }
 }
 
 /// Queues `task` on a stream of the current device.
-inline void enqueue_host_task(std::unique_ptr<host_task> task, hipStream_t stream, call_site where) {
+[[gnu::noinline]] inline void enqueue_host_task(scoped<host_task> task, hipStream_t stream, call_site where) {
   reap_host_tasks();
   const auto callback = [](hipStream_t, auto status, void* data) {
     auto* const queued = static_cast<host_task*>(data);
@@ -36,18 +36,18 @@ inline void enqueue_host_task(std::unique_ptr<host_task> task, hipStream_t strea
     }
   };
   // Unlike hipLaunchHostFunc, this is in every ROCm, and calls back after a failure too, so the task never leaks.
-  check_call(hipStreamAddCallback(stream, callback, task.get(), 0), "hipStreamAddCallback", where);
-  (void)task.release();  // NOLINT(bugprone-unused-return-value): the callback has it now
+  check_call(hipStreamAddCallback(stream, callback, &*task, 0), "hipStreamAddCallback", where);
+  task.release();  // the callback has it now
 }
 
 template <class Function>
-std::unique_ptr<host_task> make_host_task(Function function) {
+scoped<host_task> make_host_task(Function function) {
   struct task final : host_task {
     explicit task(Function&& f) : body(std::move(f)) {}
     void run() override { body(); }
     Function body;
   };
-  return std::make_unique<task>(std::move(function));
+  return scoped<host_task>(new task(std::move(function)));
 }
 
 }  // namespace hipbuf::detail

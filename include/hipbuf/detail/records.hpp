@@ -4,9 +4,9 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <hipbuf/detail/ownership.hpp>
 #include <hipbuf/detail/spin_lock.hpp>
 #include <hipbuf/error.hpp>
-#include <memory>
 #include <mutex>
 #include <span>
 #include <string>
@@ -19,9 +19,6 @@ struct stream_state;
 namespace checking {
 struct shadow;
 }
-
-/// Shares the ownership of a stream, event or module of the runtime. See `own`.
-using handle = std::shared_ptr<void>;
 
 /// Names a stream without keeping it alive.
 struct stream_info {
@@ -44,8 +41,8 @@ struct stream_info {
 /// the list is read without a lock.
 struct stream_attachment {
   stream_attachment* next = nullptr;
-  virtual void stream_closed() noexcept = 0;
-  virtual ~stream_attachment() = default;
+  /// Comes when the stream closes, and deletes the attachment. It is not virtual for the reason pool_directory gives.
+  void (*close)(stream_attachment*) noexcept = nullptr;
 };
 
 /// The shared state of a stream of ours. It is recycled and never freed, so a stale stream_info can still ask it.

@@ -29,15 +29,13 @@ struct service {
   ~service() = default;
 };
 
-/// What the rest of the library asks of the pools, if there are any.
+/// What the rest of the library asks of the pools, if there are any. Were these virtual, g++ would guess their one
+/// target, and compile the whole pool into files that do not use it.
 struct pool_directory {
   /// Whether `address` is in a pool.
-  [[nodiscard]] virtual bool recycles(const std::byte* address) = 0;
+  bool (*recycles)(const std::byte* address);
   /// What pools hold of that memory, as a clause for an error's message.
-  [[nodiscard]] virtual std::string holdings(memory_kind kind, int device) = 0;
-
- protected:
-  ~pool_directory() = default;
+  std::string (*holdings)(memory_kind kind, int device);
 };
 
 struct kernel_table;
@@ -71,7 +69,7 @@ struct runtime {
   }
 };
 
-HIPBUF_DETAIL_SHARED inline runtime& the_runtime() {
+[[gnu::noinline]] HIPBUF_DETAIL_SHARED inline runtime& the_runtime() {
   static auto* const state = new runtime;
   return *state;
 }
@@ -87,7 +85,7 @@ Service* start_service() {
 }
 
 /// Call after HIP has started, so that our exit handler runs before the one that tears HIP down.
-HIPBUF_DETAIL_SHARED inline void watch_for_exit() {
+[[gnu::noinline]] HIPBUF_DETAIL_SHARED inline void watch_for_exit() {
   [[maybe_unused]] static const bool watching = [] {
     (void)pthread_atfork(nullptr, nullptr, [] { the_runtime().gone = the_runtime().forked = true; });
     return std::atexit([] {

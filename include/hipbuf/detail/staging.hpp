@@ -35,13 +35,16 @@ struct staged_copy {
 
 /// Carries out a copy with no pinned memory and no threads.
 [[gnu::cold, gnu::noinline]] inline void stage_on_heap(const staged_copy& copy, const stream_info& s, call_site where) {
-  const std::unique_ptr<std::byte[]> slot(new std::byte[copy.piece_bytes]);
+  struct heap_slot {
+    std::byte bytes[staged_copy::slot_bytes];
+  };
+  const scoped slot(new heap_slot);
   try {
     for (std::size_t piece = 0; piece < copy.pieces; ++piece) {
       for (const bool host_turn : {copy.upload, !copy.upload}) {
-        for (std::size_t t = 0; host_turn && t < copy.tasks_per_piece; ++t) copy.on_host(piece, t, slot.get());
+        for (std::size_t t = 0; host_turn && t < copy.tasks_per_piece; ++t) copy.on_host(piece, t, slot->bytes);
         if (host_turn) continue;
-        copy.on_device(piece, slot.get(), memory_kind::pageable);
+        copy.on_device(piece, slot->bytes, memory_kind::pageable);
         check_call(hipStreamSynchronize(s.native), "hipStreamSynchronize", where);
       }
     }

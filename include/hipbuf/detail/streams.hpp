@@ -4,7 +4,6 @@
 #include <hipbuf/detail/device_state.hpp>
 #include <hipbuf/detail/host_task.hpp>
 #include <mutex>
-#include <optional>
 #include <string>
 #include <utility>
 
@@ -47,7 +46,7 @@ inline stream_info open_stream(int device, int priority, bool non_blocking, cons
   auto& slot = the_runtime().null_streams[device];
   stream_state* state = slot.load(std::memory_order_acquire);
   if (state == nullptr) {
-    stream_state* const fresh = register_stream({.device = device}, nullptr, "null").state;
+    stream_state* const fresh = register_stream({.device = device}, {}, "null").state;
     if (slot.compare_exchange_strong(state, fresh)) return fresh->info;
     fresh->id = 0;  // another thread was first
   }
@@ -107,7 +106,7 @@ inline std::string stream_name(const stream_info& s) {
 }
 
 /// Waits for a stream of the current device while another error is on its way out.
-inline void drain_quietly(const stream_info& s) noexcept {
+[[gnu::cold]] inline void drain_quietly(const stream_info& s) noexcept {
   if (hipStreamSynchronize(s.native) != hipSuccess) (void)hipGetLastError();
 }
 
@@ -127,7 +126,7 @@ inline void drain_quietly(const stream_info& s) noexcept {
 }
 
 /// Whether work sent to a stream of the current device would go into a graph, or would spoil a capture.
-inline bool is_capturing(const stream_info& s, call_site where) {
+[[gnu::noinline]] inline bool is_capturing(const stream_info& s, call_site where) {
   hipStreamCaptureStatus capture = hipStreamCaptureStatusNone;
   const hipError_t status = query_capture(s.native, &capture);
   if (status == hipErrorStreamCaptureImplicit) {  // the null stream, while an ordinary stream is captured
@@ -184,8 +183,7 @@ class awaited_stream {
     const device_scope scope(stream_.device, where);
     if (!marker_) make_marker(where);
     check_call(hipEventRecord(as_event(marker_), stream_.native), "hipEventRecord", where);
-    std::optional<device_scope> elsewhere;
-    if (waiter.device != stream_.device) elsewhere.emplace(waiter.device, where);
+    const device_scope there(waiter.device, where);
     check_call(hipStreamWaitEvent(waiter.native, as_event(marker_), 0), "hipStreamWaitEvent", where);
   }
 
@@ -231,9 +229,8 @@ inline void order_after(const stream_info& waiter, const stream_info& s, call_si
     (void)hipDeviceSynchronize();  // the work may still be running, and its memory is about to be reused
   }
   for (stream_attachment* a = s.state->attachments.exchange(nullptr); a != nullptr;) {
-    const std::unique_ptr<stream_attachment> dying(a);
-    a = a->next;
-    dying->stream_closed();
+    stream_attachment* const dying = std::exchange(a, a->next);
+    dying->close(dying);
   }
   if (observer* const w = watcher()) or_report([&] { w->closed(s); });
   handle last;

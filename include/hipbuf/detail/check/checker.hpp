@@ -191,7 +191,12 @@ class checker final : public observer, public service {
 
  private:
   [[gnu::noinline]] static handle keep(horizon&& h) {
-    return {new horizon(std::move(h)), +[](void* p) { delete static_cast<horizon*>(p); }};
+    struct kept final : handle::holder {
+      horizon value;
+    };
+    auto* const holder = new kept;
+    holder->value = std::move(h);
+    return handle(&holder->value, holder);
   }
 
   /// The buffer that an access is to, or null if it is none of ours.

@@ -3,6 +3,7 @@
 
 #include <hipbuf/detail/pool/fences.hpp>
 #include <hipbuf/detail/pool/free_lists.hpp>
+#include <memory>
 
 namespace hipbuf::detail {
 
@@ -96,9 +97,9 @@ struct alignas(64) arena final : ordered_source {
     add_user(block, s);
   }
 
-  // These two need the pool, and are defined after it.
-  [[nodiscard]] allocation* another(allocation& block, std::size_t bytes, call_site where) override;
-  void release(allocation& block) noexcept override;
+  // These two need the pool, and are defined after it. Without `inline` here, every file would compile the whole pool.
+  [[nodiscard]] inline allocation* another(allocation& block, std::size_t bytes, call_site where) override;
+  inline void release(allocation& block) noexcept override;
 
   /// Holds back a freed block until the work on it is complete.
   void fence(allocation& block) {

@@ -10,7 +10,11 @@ struct arena_slot final : stream_attachment {
   std::atomic<const pool_core*> pool{nullptr};  ///< The arena keeps it alive, so the address cannot recur.
   arena* share = nullptr;
 
-  void stream_closed() noexcept override { share->pool->detach(*share); }
+  void detach() const noexcept { share->pool->detach(*share); }
+
+  arena_slot() noexcept {
+    close = [](stream_attachment* self) noexcept { scoped(static_cast<arena_slot*>(self))->detach(); };
+  }
 };
 
 inline arena* find_arena(const pool_core& pool, const stream_state& state) noexcept {
@@ -30,7 +34,7 @@ inline arena* find_arena(const pool_core& pool, const stream_state& state) noexc
     auto* const slot = static_cast<arena_slot*>(a);
     if (!slot->share->pool->is_spent()) continue;
     slot->pool = nullptr;
-    slot->stream_closed();
+    slot->detach();
     slot->share = &share;
     slot->pool = &pool;
     return share;
@@ -129,15 +133,18 @@ inline void arena::release(allocation& block) noexcept {
   or_report([&] { pool->release_slowly(*this, block); });
 }
 
+class pool_registry;
+HIPBUF_DETAIL_SHARED inline pool_registry& the_pools();
+
 /// All the pools of the process.
-class pool_registry final : public service, public pool_directory {
+class pool_registry final : public service {
  public:
   std::shared_ptr<pool_core> create(const pool_settings& settings) {
     auto pool = std::make_shared<pool_core>(settings);
     const std::lock_guard lock(lock_);
     std::erase_if(all_, [](const auto& each) { return each.expired(); });
     all_.push_back(pool);
-    the_runtime().pools = this;
+    the_runtime().pools = &directory_;
     return pool;
   }
 
@@ -158,12 +165,12 @@ class pool_registry final : public service, public pool_directory {
     for (const auto& pool : living()) pool->trim(0, {});
   }
 
-  [[nodiscard]] bool recycles(const std::byte* address) override {
+  [[nodiscard]] bool recycles(const std::byte* address) {
     const auto pools = living();
     return std::any_of(pools.begin(), pools.end(), [&](const auto& pool) { return pool->contains(address); });
   }
 
-  [[nodiscard]] std::string holdings(memory_kind kind, int device) override {
+  [[nodiscard]] std::string holdings(memory_kind kind, int device) {
     pool_figures sum{};
     for (const auto& pool : living()) {
       const bool pinned = kind == memory_kind::pinned;
@@ -187,6 +194,8 @@ class pool_registry final : public service, public pool_directory {
     return pools;
   }
 
+  pool_directory directory_{[](const std::byte* address) { return the_pools().recycles(address); },
+                            [](memory_kind kind, int device) { return the_pools().holdings(kind, device); }};
   std::mutex scratch_lock_;
   std::shared_ptr<pool_core> scratch_[max_devices];
   std::mutex lock_;

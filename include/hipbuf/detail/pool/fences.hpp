@@ -137,7 +137,7 @@ class fence_queue {
         ++f;
         continue;
       }
-      if (f->event.use_count() == 1 && spares_.size() < most_spares)
+      if (f->event.is_sole_owner() && spares_.size() < most_spares)
         spares_.push_back({std::move(f->event), f->stream.device});
       allocation& block = *f->block;
       f = fences_.erase(f);

@@ -41,7 +41,7 @@ class unit_registry final : public service {
     return known;
   }
 
-  void shut_down() override;
+  inline void shut_down() override;
   void at_exit() noexcept override {}  // the end of the process unloads them
 
  private:

@@ -7,7 +7,8 @@ import re
 import sys
 from pathlib import Path
 
-DETAIL = re.compile(r"^(namespace (?:hipbuf::)?detail \{\n)(.*?)(^\}  // namespace (?:hipbuf::)?detail$)", re.M | re.S)
+NAME = r"namespace (?:hipbuf::)?detail(?:::rtc)?"
+DETAIL = re.compile(rf"^({NAME} \{{\n)(.*?)(^\}}  // {NAME}$)", re.M | re.S)
 BASES = "span_base|view_base|owner_base|host_owner|basic_buffer|basic_pool"
 BASE = re.compile(rf"(^(?:///[^\n]*\n)*template [^\n]*\nclass (?:{BASES}) [^\n]*\{{$.*?^\}};$)", re.M | re.S)
 

@@ -39,7 +39,7 @@ void pinned_copy(trial& t, std::size_t bytes, int repeats) {
   for (std::size_t i = 0; i < bytes; ++i) host.data()[i] = static_cast<char>(i % 251);
   hipbuf::copy_async(host, device, s);
   t.verify(std::memcmp(device.to_host().data(), host.data(), bytes) == 0);
-  const hipStream_t native = s.native();
+  hipStream_t native = s.native();
   const auto wait = [&] { s.synchronize(); };
   const auto raw = [&] { check(hipMemcpyAsync(device.data(), host.data(), bytes, hipMemcpyHostToDevice, native)); };
   race_overhead(
@@ -51,7 +51,7 @@ void launch(trial& t) {
   constexpr int repeats = 200;
   hipbuf::stream s;
   auto counter = hipbuf::to_device(std::array{0});
-  const hipStream_t native = s.native();
+  hipStream_t native = s.native();
   int launches = 0;
   const auto timed = [&](auto action) {
     launches += repeats;

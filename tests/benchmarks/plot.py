@@ -9,7 +9,7 @@ from pathlib import Path
 
 import matplotlib.pyplot as plt
 
-LINES = [
+LINES: list[tuple[str, str, str, dict[str, object]]] = [
     ("", "pinned", "pinned memory", {"color": "#888888", "linestyle": ":"}),
     ("", "hipbuf", "hipbuf::copy", {"color": "#0072b2", "linewidth": 2.5}),
     ("one_cpu/", "hipbuf", "hipbuf::copy, bound to one CPU", {"color": "#56b4e9", "linestyle": "--"}),

@@ -15,7 +15,7 @@ bool rank_is_right(int rank, bool must_find_it_cached) {
   auto sum = hipbuf::to_device(std::vector{100});
   hipbuf::launch(add, {}, s, sum, rank);
   return sum.to_host(s).at(0) == 100 + rank &&
-         !(must_find_it_cached && hipbuf::detail::rtc::binaries().compiles() != 0);
+         (!must_find_it_cached || hipbuf::detail::rtc::binaries().compiles() == 0);
 }
 
 /// The parent never starts HIP, which does not survive a fork.

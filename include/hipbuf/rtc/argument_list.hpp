@@ -18,9 +18,9 @@ class argument_list {
   template <class Argument>
   argument_list& set(detail::count index, Argument&& value) {
     using kept = decltype(detail::rtc::keep(std::forward<Argument>(value)));
-    auto copy = std::make_shared<const kept>(detail::rtc::keep(std::forward<Argument>(value)));
-    const detail::rtc::argument described = detail::rtc::describe<Argument>(*copy);
-    return put(index, described, std::move(copy));
+    auto value_copy = std::make_shared<const kept>(detail::rtc::keep(std::forward<Argument>(value)));
+    const detail::rtc::argument described = detail::rtc::describe<Argument>(*value_copy);
+    return put(index, described, std::move(value_copy));
   }
 
   /// Sets it to a copy of `size` bytes, which suit any parameter of that size but a span or view.
@@ -31,11 +31,11 @@ class argument_list {
       detail::fail<bounds_error>(index.where, "an argument has 1 to %zu bytes, not %zu", most, size.value);
     }
     const auto* const first = static_cast<const std::byte*>(bytes);
-    auto copy = std::make_shared<const std::vector<std::byte>>(first, first + size.value);
+    auto value_copy = std::make_shared<const std::vector<std::byte>>(first, first + size.value);
     detail::rtc::argument described;
     described.given.size = static_cast<unsigned>(size.value);
-    described.bytes = copy->data();
-    return put(index, described, std::move(copy));
+    described.bytes = value_copy->data();
+    return put(index, described, std::move(value_copy));
   }
 
   /// One more than the highest index that is set.

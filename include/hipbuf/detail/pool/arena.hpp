@@ -97,9 +97,14 @@ struct alignas(64) arena final : ordered_source {
     add_user(block, s);
   }
 
-  // These two need the pool, and are defined after it. Without `inline` here, every file would compile the whole pool.
-  [[nodiscard]] inline allocation* another(allocation& block, std::size_t bytes, call_site where) override;
-  inline void release(allocation& block) noexcept override;
+  [[nodiscard]] allocation* another(allocation& block, std::size_t bytes, call_site where) override {
+    return allocate_like(block, bytes, where);
+  }
+  void release(allocation& block) noexcept override { take_back(block); }
+
+  // These two need the pool, and are defined after it. Were they the virtual ones, every file would compile it all.
+  allocation* allocate_like(allocation& block, std::size_t bytes, call_site where);
+  void take_back(allocation& block) noexcept;
 
   /// Holds back a freed block until the work on it is complete.
   void fence(allocation& block) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <hipbuf/detail/allocate.hpp>
+#include <hipbuf/detail/sizes.hpp>
 #include <map>
 
 namespace hipbuf::detail {

@@ -115,13 +115,13 @@ inline allocation* allocate_pooled(pool_core& pool, std::size_t bytes, const str
   return pool.allocate(*a, bytes, where);
 }
 
-inline allocation* arena::another(allocation& block, std::size_t bytes, call_site where) {
+inline allocation* arena::allocate_like(allocation& block, std::size_t bytes, call_site where) {
   const std::vector<stream_info> users = for_foreign ? users_of(block) : std::vector{stream};
   if (pool->retired || users.empty() || users.front().closed()) return nullptr;
   return allocate_pooled(*pool, bytes, users.front(), where);
 }
 
-inline void arena::release(allocation& block) noexcept {
+inline void arena::take_back(allocation& block) noexcept {
   if (!block.has_users && kind == memory_kind::device) {
     const std::lock_guard hold(lock);
     if (!supervised) {

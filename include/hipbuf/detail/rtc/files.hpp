@@ -25,7 +25,9 @@ inline std::optional<std::string> read_file(const fs::path& path) {
   if (file == nullptr) return std::nullopt;
   std::string text;
   char piece[16384];
-  while (const std::size_t n = std::fread(piece, 1, sizeof piece, file.get())) text.append(piece, n);
+  for (std::size_t n = sizeof piece; n == sizeof piece; text.append(piece, n)) {
+    n = std::fread(piece, 1, sizeof piece, file.get());
+  }
   if (std::ferror(file.get()) != 0) return std::nullopt;
   return text;
 }

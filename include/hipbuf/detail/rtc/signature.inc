@@ -55,9 +55,11 @@ struct kind_of<T*, false> {
   struct kind_of<T, false> {             \
     static constexpr kind value = which; \
   }
+// NOLINTBEGIN(bugprone-macro-parentheses): T is part of a type
 #define HIPBUF_DETAIL_INTEGERS(T)                     \
   HIPBUF_DETAIL_KIND(signed T, kind::signed_integer); \
   HIPBUF_DETAIL_KIND(unsigned T, kind::unsigned_integer)
+// NOLINTEND(bugprone-macro-parentheses)
 HIPBUF_DETAIL_KIND(bool, kind::boolean);
 HIPBUF_DETAIL_KIND(float, kind::floating);
 HIPBUF_DETAIL_KIND(double, kind::floating);

@@ -79,7 +79,7 @@ std::vector<step> draw_steps(std::size_t n, std::size_t live, std::size_t larges
   std::uniform_real_distribution<double> exponent(8, std::log2(largest));
   std::vector<step> steps(n);
   for (std::size_t i = 0; i < n; ++i) {
-    steps[i] = {static_cast<std::uint32_t>(i < live ? i : random() % live),
+    steps[i] = {static_cast<std::uint32_t>(i < live ? i : random() % std::max<std::size_t>(live, 1)),
                 static_cast<std::uint32_t>(std::exp2(exponent(random)))};
   }
   return steps;

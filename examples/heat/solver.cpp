@@ -34,6 +34,14 @@ auto solver::cells(auto& field, const box& b) const {
       .slice(range{b.low[0], b.high[0]}, range{b.low[1], b.high[1]}, range{b.low[2], b.high[2]});
 }
 
+// Two layers of the field across an axis, which may be the same one, as an array of 2 by the other two axes.
+hipbuf::device_view<double, 3> solver::layers(std::size_t axis, std::size_t low, std::size_t high) {
+  const index3 stride = {(size_[1] + 2) * (size_[2] + 2), size_[2] + 2, 1};
+  const std::size_t outer = axis == 0 ? 1 : 0, inner = axis == 2 ? 1 : 2;
+  return now_.view({2, size_[outer], size_[inner]}, {(high - low) * stride[axis], stride[outer], stride[inner]},
+                   low * stride[axis] + stride[outer] + stride[inner]);
+}
+
 solver::solver(index3 size, std::span<const double> values, staging where)
     : size_(size),
       staging_(where),
@@ -46,29 +54,22 @@ solver::solver(index3 size, std::span<const double> values, staging where)
   hipbuf::fill_async(next_, 0.0, compute_);
   hipbuf::copy(hipbuf::view(values, size[0], size[1], size[2]), cells(now_, own_cells()), compute_);
 
-  for (std::size_t i = 0; i < faces; ++i) {
-    const std::size_t axis = i / 2;
-    const auto layer = [&](std::size_t index) {
-      box b = own_cells();
-      b.low[axis] = index;
-      b.high[axis] = index + 1;
-      return b;
-    };
-    face& f = faces_[i];
-    f.edge = layer(i % 2 == 0 ? 1 : size[axis]);
-    f.ghosts = layer(i % 2 == 0 ? 0 : size[axis] + 1);
-
-    const std::size_t n = cells(now_, f.edge).size();
+  for (std::size_t axis = 0; axis < 3; ++axis) {
+    face_pair& p = pairs_[axis];
+    const std::size_t n = size[0] * size[1] * size[2] / size[axis];
+    message low{};
     if (where == staging::pinned) {
-      f.pinned_out = hipbuf::pinned_buffer<double>(n);
-      f.pinned_in = hipbuf::pinned_buffer<double>(n);
-      messages_[i] = {f.pinned_out.data(), f.pinned_in.data(), n};
+      p.pinned_out = hipbuf::pinned_buffer<double>(2 * n);
+      p.pinned_in = hipbuf::pinned_buffer<double>(2 * n);
+      low = {p.pinned_out.data(), p.pinned_in.data(), n};
     } else {
-      f.device_out = hipbuf::device_buffer<double>(n, halo_);
-      f.device_in = hipbuf::device_buffer<double>(n, halo_);
-      hipbuf::fill_async(f.device_in, 0.0, halo_);  // checked mode cannot see MPI write to it
-      messages_[i] = {f.device_out.data(), f.device_in.data(), n};
+      p.device_out = hipbuf::device_buffer<double>(2 * n, halo_);
+      p.device_in = hipbuf::device_buffer<double>(2 * n, halo_);
+      hipbuf::fill_async(p.device_in, 0.0, halo_);  // checked mode cannot see MPI write to it
+      low = {p.device_out.data(), p.device_in.data(), n};
     }
+    messages_[2 * axis] = low;
+    messages_[2 * axis + 1] = {low.outgoing + n, low.incoming + n, n};
   }
 }
 
@@ -83,17 +84,17 @@ void solver::step(const exchange& swap_faces) {
   }
   update(core);
 
-  for (face& f : faces_) {
-    const auto edge = cells(now_, f.edge);
-    pinned ? hipbuf::copy_async(edge, shaped_like(f.pinned_out, edge), halo_)
-           : hipbuf::copy_async(edge, shaped_like(f.device_out, edge), halo_);
+  for (std::size_t axis = 0; axis < 3; ++axis) {
+    const auto edges = layers(axis, 1, size_[axis]);
+    pinned ? hipbuf::copy_async(edges, shaped_like(pairs_[axis].pinned_out, edges), halo_)
+           : hipbuf::copy_async(edges, shaped_like(pairs_[axis].device_out, edges), halo_);
   }
   halo_.synchronize();
   swap_faces(messages_);
-  for (face& f : faces_) {
-    const auto ghosts = cells(now_, f.ghosts);
-    pinned ? hipbuf::copy_async(shaped_like(f.pinned_in, ghosts), ghosts, halo_)
-           : hipbuf::copy_async(shaped_like(f.device_in, ghosts), ghosts, halo_);
+  for (std::size_t axis = 0; axis < 3; ++axis) {
+    const auto ghosts = layers(axis, 0, size_[axis] + 1);
+    pinned ? hipbuf::copy_async(shaped_like(pairs_[axis].pinned_in, ghosts), ghosts, halo_)
+           : hipbuf::copy_async(shaped_like(pairs_[axis].device_in, ghosts), ghosts, halo_);
   }
 
   // The shell around the core, peeled off one axis at a time.

@@ -51,14 +51,15 @@ class solver {
     index3 low, high;
   };
 
-  struct face {
-    box edge, ghosts;
+  /// The two faces of one axis, which travel in one copy each way.
+  struct face_pair {
     hipbuf::pinned_buffer<double> pinned_out, pinned_in;
     hipbuf::device_buffer<double> device_out, device_in;
   };
 
   [[nodiscard]] box own_cells() const { return {{1, 1, 1}, {size_[0] + 1, size_[1] + 1, size_[2] + 1}}; }
   [[nodiscard]] auto cells(auto& field, const box& b) const;
+  [[nodiscard]] hipbuf::device_view<double, 3> layers(std::size_t axis, std::size_t low, std::size_t high);
   void update(const box& b);
 
   index3 size_;
@@ -66,7 +67,7 @@ class solver {
   hipbuf::stream compute_;
   hipbuf::stream halo_;
   hipbuf::device_buffer<double> now_, next_;
-  std::array<face, faces> faces_;
+  std::array<face_pair, 3> pairs_;
   std::array<message, faces> messages_{};
 };
 

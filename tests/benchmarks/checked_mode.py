@@ -35,12 +35,13 @@ def elapsed(command: list[str], checked: bool = False) -> float:
 
 
 def print_costs(folder: Path) -> None:
-    print("| example | unchecked | checked mode |", " | ".join(SANITIZERS), "|\n|---|---|---|---|---|---|")
+    timed = ["memcheck", "initcheck"]  # racecheck would take minutes
+    print("| example | unchecked | checked mode |", " | ".join(timed), "|\n|---|---|---|---|---|")
     for name, *arguments in EXAMPLES:
         command = [str(folder / name), *arguments]
         pairs = [(elapsed(command), elapsed(command, True)) for _ in range(5)]
         base, checked = (statistics.median(times) for times in zip(*pairs, strict=True))
-        others = [checked, *(elapsed(tool + command) for tool in SANITIZERS.values())]
+        others = [checked, *(elapsed(SANITIZERS[key] + command) for key in timed)]
         print(f"| `{' '.join([name, *arguments])}` | {base:.2f} ms |", *(f"{time / base:.2f}× |" for time in others))
 
 
@@ -59,7 +60,7 @@ def print_findings(folder: Path) -> None:
     columns = ["checked mode", *SANITIZERS]
     sources = sorted((Path(__file__).parents[1] / "checked" / "planted").glob("*.cpp"))
     bugs = [(s.stem, name) for s in sources for name in re.findall(r"^PLANTED\((\w+)", s.read_text(), re.MULTILINE)]
-    with ThreadPoolExecutor(8) as threads:
+    with ThreadPoolExecutor(12) as threads:
         found = list(threads.map(lambda bug: finders(str(folder / "hipbuf_planted"), bug[1]), bugs))
     print("\n| kind | bug |", " | ".join(columns), "|\n|---|---|---|---|---|---|")
     for (kind, name), tools in zip(bugs, found, strict=True):

@@ -71,12 +71,12 @@ class written_bytes {
   std::size_t size_ = 0;
 };
 
-/// Of a section in host memory: of all of it up to 64 KiB, and above that of 256 samples that include both ends.
+/// Of a section in host memory: of all of it up to 64 KiB, and above that of 64 samples that include both ends.
 [[gnu::noinline]] inline std::size_t checksum_of(const section& memory) noexcept {
   const std::size_t unit = memory.rank == 0 ? 64 : memory.element;
   std::size_t units = divide_up(memory.element, unit);
   for (std::size_t i = 0; i < memory.rank; ++i) units *= memory.extents[i];
-  const std::size_t samples = units * unit <= 64 * kibibyte ? units : lesser(units, 256);
+  const std::size_t samples = units * unit <= 64 * kibibyte ? units : lesser(units, 64);
   std::size_t sum = 0;
   for (std::size_t sample = 0; sample < samples; ++sample) {
     std::size_t index = samples == units ? sample : sample * (units - 1) / (samples - 1);

@@ -37,6 +37,17 @@ struct zones {
   std::byte below[size];
   std::byte above[size];
 
+  /// Queues their download on a stream of the current device: as two rows of one copy, if AMD allows that pitch.
+  void queue_read(const identity& b, const stream_info& s) {
+    const std::size_t pitch = size + b.bytes;
+    if (pitch % 4 == 0 && pitch < INT32_MAX) {
+      return check_call(hipMemcpy2DAsync(this, size, b.data - size, pitch, size, 2, hipMemcpyDeviceToHost, s.native),
+                        "hipMemcpy2DAsync", {});
+    }
+    queue_copy(below, b.data - size, size, hipMemcpyDeviceToHost, s, {});
+    queue_copy(above, b.data + b.bytes, size, hipMemcpyDeviceToHost, s, {});
+  }
+
   /// Blames the damaged byte that is nearest to the buffer.
   [[gnu::noinline]] void judge(const identity& b, call_site where) const {
     for (std::size_t i = 0; i < size - sizeof poison_bytes; ++i) {  // the poison ends on a whole word
@@ -185,8 +196,7 @@ class guard_keeper {
     if (!vacant.event || vacant.stream.device != s.device) vacant.event = make_event(s.device, {});
     vacant.stream = s;
     try {
-      queue_copy(found->below, b.data - zones::size, zones::size, hipMemcpyDeviceToHost, s, {});
-      queue_copy(found->above, b.data + b.bytes, zones::size, hipMemcpyDeviceToHost, s, {});
+      found->queue_read(b, s);
       check_call(hipEventRecord(as_event(vacant.event), s.native), "hipEventRecord", {});
     } catch (...) {
       drain_quietly(s);

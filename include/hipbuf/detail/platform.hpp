@@ -14,7 +14,10 @@
 #if defined(__HIP__) || defined(__CUDACC__)
 #include <hip/hip_runtime.h>
 #else
+// For a plain compiler ROCm defines this away, which breaks GCC 16's <chrono> and <format> if they come later.
+#pragma push_macro("__noinline__")
 #include <hip/hip_runtime_api.h>
+#pragma pop_macro("__noinline__")
 #endif
 
 #include <cstddef>

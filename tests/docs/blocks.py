@@ -22,6 +22,8 @@ BLOCK = re.compile(r"^ *```(?P<language>[^\n]*)\n(?P<code>.*?)^ *```$|<!-- given
 INCLUDE = re.compile(r"^#include.*$", re.M)
 DEFINITION = re.compile(r"^(?:__global__|struct|template)(?:[^\n]*\};?(?: *//[^\n]*)?$|.*?^\};?$)", re.M | re.S)
 HEADERS = "hipbuf/hipbuf.hpp hipbuf/rtc.hpp array complex cstdio iostream memory numeric span string vector"
+# A block with one of these words is compiled only where the macro is defined.
+NEEDS = {"thrust": "HAVE_THRUST", "hipbuf::sim::": "HAVE_SIMULATOR"}
 
 
 class Block(NamedTuple):
@@ -66,7 +68,7 @@ def write_cpp(pages: list[Path]) -> str:
         code += f"namespace page_{number} {{\n"
         for block in blocks_of(page):
             if block.language in ("cpp", "given"):
-                guard = "#ifdef HAVE_THRUST\n" if "thrust" in block.code else "#if 1\n"
+                guard = f"#if {next((macro for word, macro in NEEDS.items() if word in block.code), 1)}\n"
                 includes += guard + "".join(f"{line}\n" for line in INCLUDE.findall(block.code)) + "#endif\n"
                 code += guard + cpp_of(block) + "#endif\n"
         code += "}\n"

@@ -46,13 +46,17 @@ def print_costs(folder: Path) -> None:
 
 
 def finders(program: str, name: str) -> set[str]:
-    """The tools that object to the bug and, for a sanitizer, not to its twin."""
+    """The tools that find the bug. A sanitizer does if it counts more errors than in the twin, which may have some."""
 
-    def objects(tool: list[str], variant: str) -> bool:
-        summary = re.search(r"SUMMARY: (\d+)", run([*tool, program, name, variant]).stdout)
-        return summary is not None and summary[1] != "0"
+    def errors(tool: list[str], variant: str) -> int:
+        output = run([*tool, program, name, variant]).stdout
+        # memcheck's LEAK SUMMARY comes first, but its ERROR SUMMARY counts the leaks too.
+        summary = re.search(r"(?:ERROR|RACECHECK) SUMMARY: (\d+)", output)
+        if summary is None:
+            sys.exit(f"{tool} gave no summary for {name} {variant}: {output}")
+        return int(summary[1])
 
-    found = {key for key, tool in SANITIZERS.items() if objects(tool, "bug") and not objects(tool, "fixed")}
+    found = {key for key, tool in SANITIZERS.items() if errors(tool, "bug") > errors(tool, "fixed")}
     return found | ({"checked mode"} if run([program, name, "bug"], True).returncode != 0 else set())
 
 

@@ -25,6 +25,7 @@ void stop() {
   cub_cache.reset();
 }
 
+// NOLINTBEGIN(bugprone-unchecked-optional-access): start() comes first, and a check would count in the peer's time
 void* cub_allocate(std::size_t bytes, void* stream) {
   void* memory = nullptr;
   if (cub_cache->DeviceAllocate(&memory, bytes, static_cast<cudaStream_t>(stream)) != cudaSuccess)
@@ -43,5 +44,6 @@ void* rmm_allocate(std::size_t bytes, void* stream) {
 void rmm_free(void* memory, std::size_t bytes, void* stream) {
   rmm_pool->deallocate(memory, bytes, static_cast<cudaStream_t>(stream));
 }
+// NOLINTEND(bugprone-unchecked-optional-access)
 
 }  // namespace peers

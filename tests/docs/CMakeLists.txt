@@ -17,9 +17,6 @@ target_link_libraries(docs_cpp PRIVATE hipbuf::rtc gpu_arrays)
 if(HIPBUF_THRUST_INCLUDE_DIR)
   target_compile_definitions(docs_cpp PRIVATE HAVE_THRUST)
 endif()
-if(hipbuf_PLATFORM STREQUAL "sim")
-  target_compile_definitions(docs_cpp PRIVATE HAVE_SIMULATOR)
-endif()
 hipbuf_add_build_test(docs.cpp docs_cpp)
 
 add_custom_command(OUTPUT blocks.f90 COMMAND Python3::Interpreter "${script}" fortran blocks.f90 ${pages}

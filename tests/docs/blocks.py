@@ -23,7 +23,7 @@ INCLUDE = re.compile(r"^#include.*$", re.M)
 DEFINITION = re.compile(r"^(?:__global__|struct|template)(?:[^\n]*\};?(?: *//[^\n]*)?$|.*?^\};?$)", re.M | re.S)
 HEADERS = "hipbuf/hipbuf.hpp hipbuf/rtc.hpp array complex cstdio iostream memory numeric span string vector"
 # A block with one of these words is compiled only where the macro is defined.
-NEEDS = {"thrust": "HAVE_THRUST", "hipbuf::sim::": "HAVE_SIMULATOR"}
+NEEDS = {"thrust": "HAVE_THRUST", "hipbuf::sim::": "HIPBUF_SIMULATOR"}
 
 
 class Block(NamedTuple):

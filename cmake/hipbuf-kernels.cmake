@@ -44,6 +44,16 @@ function(hipbuf_kernel_sources target)
   endif()
 endfunction()
 
+# Lists the architectures of this machine's AMD GPUs. Left to itself, amdclang++ would build for gfx906.
+function(hipbuf_detail_installed_gpus result)
+  find_program(HIPBUF_GPU_LISTER NAMES rocm_agent_enumerator amdgpu-arch DOC "Prints the architecture of each AMD GPU"
+    HINTS "${HIPBUF_HIP_INCLUDE_DIR}/../bin" "${HIPBUF_HIP_INCLUDE_DIR}/../llvm/bin")
+  execute_process(COMMAND "${HIPBUF_GPU_LISTER}" OUTPUT_VARIABLE listed ERROR_QUIET)
+  string(REGEX MATCHALL "gfx[1-9][0-9a-f]+" gpus "${listed}") # gfx000 is the CPU
+  list(REMOVE_DUPLICATES gpus)
+  set(${result} "${gpus}" PARENT_SCOPE)
+endfunction()
+
 # Sets hipbuf_KERNEL_COMPILER to one of:
 #   HIP, CUDA  that language of CMake's
 #   CXX        the C++ compiler is hipcc or amdclang++ already
@@ -64,6 +74,15 @@ function(hipbuf_detail_choose_kernel_compiler)
     if(GPU_TARGETS AND NOT CMAKE_HIP_ARCHITECTURES)
       set(CMAKE_HIP_ARCHITECTURES "${GPU_TARGETS}")
       set(CMAKE_HIP_ARCHITECTURES "${GPU_TARGETS}" PARENT_SCOPE)
+    endif()
+    if(NOT CMAKE_HIP_ARCHITECTURES AND NOT "${CMAKE_CXX_FLAGS} ${CMAKE_HIP_FLAGS}" MATCHES "--offload-arch")
+      hipbuf_detail_installed_gpus(CMAKE_HIP_ARCHITECTURES)
+      if(CMAKE_HIP_ARCHITECTURES)
+        set(CMAKE_HIP_ARCHITECTURES "${CMAKE_HIP_ARCHITECTURES}" PARENT_SCOPE)
+      else()
+        message(WARNING "hipbuf: no AMD GPU is visible and none was named, so kernels are built for the compiler's "
+          "default, such as gfx906, and will not run on another GPU. Name yours, as in -DGPU_TARGETS=gfx942.")
+      endif()
     endif()
     set(hipbuf_ARCHITECTURES "${CMAKE_HIP_ARCHITECTURES}" CACHE INTERNAL "What AMD kernels are compiled for")
     if(CMAKE_CXX_COMPILER MATCHES "(hipcc|amdclang\\+\\+)$")

@@ -1,11 +1,13 @@
-# Defines hipbuf::hipbuf, hipbuf::sim and hipbuf::rtc over the headers in hipbuf_INCLUDE_DIR. They are imported
-# targets even in a checkout, so a consumer can export its own targets that link them.
+# Defines hipbuf's targets over the files in hipbuf_INCLUDE_DIR. They are imported targets even in a checkout, so a
+# consumer can export its own targets that link them.
 if(TARGET hipbuf::hipbuf)
+  hipbuf_detail_define_bindings() # for a language that has been enabled since
   return()
 endif()
 cmake_policy(VERSION 3.21...4.0)
 include("${CMAKE_CURRENT_LIST_DIR}/hipbuf-platform.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/hipbuf-kernels.cmake")
+include("${CMAKE_CURRENT_LIST_DIR}/hipbuf-bindings.cmake")
 
 function(hipbuf_detail_define_targets)
   find_package(Threads REQUIRED)
@@ -43,5 +45,31 @@ function(hipbuf_detail_define_targets)
   endif()
 endfunction()
 
+# A static library that the consumer's compilers build if something links it.
+function(hipbuf_detail_add_library name)
+  add_library(${name} STATIC EXCLUDE_FROM_ALL ${ARGN})
+  # It holds no kernels, so it needs no architecture.
+  target_compile_definitions(${name} PRIVATE HIPBUF_SIM_HOST_ONLY)
+  if(CMAKE_CXX_COMPILER MATCHES "hipcc$")
+    target_compile_options(${name} PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-xc++>)
+  endif()
+  set_target_properties(${name} PROPERTIES POSITION_INDEPENDENT_CODE ON)
+endfunction()
+
+# hipbuf::<name>, with the code that <source> generates.
+function(hipbuf_detail_define_compiled_target name source needs)
+  hipbuf_detail_add_library(hipbuf_${name} "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/${source}")
+  target_link_libraries(hipbuf_${name} PRIVATE ${needs})
+  string(TOUPPER HIPBUF_${name} macro)
+  add_library(hipbuf::${name} INTERFACE IMPORTED GLOBAL)
+  target_compile_definitions(hipbuf::${name} INTERFACE ${macro})
+  target_link_libraries(hipbuf::${name} INTERFACE hipbuf_${name} ${needs})
+endfunction()
+
 hipbuf_detail_choose_platform()
 hipbuf_detail_define_targets()
+if(CMAKE_CXX_COMPILER_LOADED)
+  hipbuf_detail_define_compiled_target(compiled compiled.cpp hipbuf::hipbuf)
+  hipbuf_detail_define_compiled_target(rtc_compiled compiled-rtc.cpp "hipbuf::compiled;hipbuf::rtc")
+endif()
+hipbuf_detail_define_bindings()

@@ -3,33 +3,18 @@
 /// With it off, nothing here calls HIP or refuses anything.
 #pragma once
 
-#include <hipbuf/detail/check/checker.hpp>
-#include <hipbuf/detail/sections.hpp>
+#include <hipbuf/detail/check/api.hpp>
 #include <hipbuf/stream.hpp>
+#include <hipbuf/view.hpp>
 #include <string>
 
-namespace hipbuf {
-
-namespace detail {
-
-inline checking::checker* the_checker(call_site where) { return static_cast<checking::checker*>(start_checker(where)); }
-
-[[gnu::noinline]] inline void declare_access(const section& memory, bool writes, const stream_info& s,
-                                             call_site where) {
-  observer* const w = start_checker(where);
-  if (w == nullptr) return;
-  require_open(s, where);
-  const char* const name = writes ? "raw write" : "raw read";
-  access a{memory, writes};
-  locate_by_tag(a, name, where);
-  w->operate({name, {&a, 1}, s, where});
-}
-
-}  // namespace detail
+namespace hipbuf::inline v2 {
 
 /// Whether checked mode is on.
 /// @throws usage_error if `HIPBUF_CHECK` is malformed.
-[[nodiscard]] inline bool checked(call_site where = call_site::here()) { return detail::the_checker(where) != nullptr; }
+[[nodiscard]] inline bool checked(call_site where = call_site::here()) {
+  return detail::start_observer(where) != nullptr;
+}
 
 /// Tells checked mode that raw HIP work, about to be queued on `s`, reads an owner, span, view or host range.
 /// It orders nothing: a pooled buffer on another stream needs `used_on` first.
@@ -62,7 +47,7 @@ inline void declare_wait(const stream_ref& s, call_site where = call_site::here(
 
 /// The same for a wait for a whole device.
 inline void declare_wait(device d, call_site where = call_site::here()) {
-  if (detail::observer* const w = detail::start_checker(where)) w->host_waited(w->mark_device(d.id()), where);
+  if (detail::observer* const w = detail::start_observer(where)) w->host_waited(w->mark_device(d.id()), where);
 }
 
 /// The same for a wait for an event.
@@ -88,20 +73,11 @@ inline void declare_wait(const stream_ref& waiter, const event& e, call_site whe
 /// as ordering any work, so it hides no race.
 /// @throws hazard_error for the first live buffer that was overrun or underrun. Freed ones go to the error handler.
 /// @throws hip_error if the runtime fails.
-inline void check_guards(call_site where = call_site::here()) {
-  if (auto* const checker = detail::the_checker(where)) checker->check_guards(where);
-}
+inline void check_guards(call_site where = call_site::here()) { detail::check_guard_zones(where); }
 
 /// A table of live and peak bytes by the line that allocated them. Without checked mode, a line that says so.
 [[nodiscard]] inline std::string allocation_table(call_site where = call_site::here()) {
-  auto* const checker = detail::the_checker(where);
-  if (checker == nullptr) return "allocations are tracked only with HIPBUF_CHECK=1\n";
-  std::string table = detail::format("%12s %12s %6s %8s  %s\n", "live bytes", "peak bytes", "live", "made", "site");
-  checker->each_site([&](const detail::checking::site& s) {
-    table += detail::format("%12zu %12zu %6zu %8zu  %s:%u (%s)\n", s.live_bytes, s.peak_bytes, s.live, s.made,
-                            s.file.c_str(), s.line, s.kind);
-  });
-  return table;
+  return detail::allocation_sites(where);
 }
 
-}  // namespace hipbuf
+}  // namespace hipbuf::inline v2

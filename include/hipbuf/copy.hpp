@@ -2,31 +2,20 @@
 /// Copies and fills, between and over any of: owners, spans, views and contiguous host ranges.
 #pragma once
 
-#include <hipbuf/detail/section_copy.hpp>
-#include <hipbuf/detail/transfer.hpp>
+#include <concepts>
+#include <hipbuf/detail/copy/fill_value.hpp>
+#include <hipbuf/detail/copy/reader.hpp>
+#include <hipbuf/detail/copy/transfer.hpp>
+#include <hipbuf/detail/pool/api.hpp>
 #include <hipbuf/stream.hpp>
+#include <hipbuf/view.hpp>
+#include <utility>
 
-namespace hipbuf {
+namespace hipbuf::inline v2 {
+
+class copy_batch;
 
 namespace detail {
-
-template <class From, class To>
-struct strided_transfer {
-  template <class F = From>
-  static void copy(const F& source, const To& destination, const manner& how) {
-    const auto from = as_view(source);
-    const auto to = as_view(destination);
-    bool equal = from.empty() == to.empty();
-    for (size_t i = 0; i != to.rank(); ++i) equal = equal && shape_of(from).extents[i] == shape_of(to).extents[i];
-    if (!equal) refuse_extents(section_of(from), section_of(to), how);
-    if (!to.empty()) copy_section(section_of(from), section_of(to), how);
-  }
-
-  static void fill(const To& to, const void* value, const manner& how) { fill_section(section_of(to), value, how); }
-};
-
-template <class To>
-using value_for = typename view_type_of<To>::value_type;
 
 // These are function objects, or lookup would find std::copy for buffers of std::complex.
 template <bool Wait>
@@ -41,20 +30,45 @@ struct copy_function {
   void operator()(From&& source, To&& destination, call_site where = call_site::here()) const {
     transfer(source, std::forward<To>(destination), {"copy", nullptr, true, where});
   }
+
+  template <std::same_as<copy_batch> Batch>
+  void operator()(const Batch& batch, const stream_ref& s, call_site where = call_site::here()) const {
+    run_copies(batch, {Wait ? "copy" : "copy_async", &info_of(s), Wait, where});
+  }
+
+  template <std::same_as<copy_batch> Batch>
+    requires Wait
+  void operator()(const Batch& batch, call_site where = call_site::here()) const {
+    run_copies(batch, {"copy", nullptr, true, where});
+  }
 };
 
 template <bool Wait>
 struct fill_function {
+  static constexpr const char* name = Wait ? "fill" : "fill_async";
+
   template <operand To>
   void operator()(To&& destination, const value_for<To>& value, const stream_ref& s,
                   call_site where = call_site::here()) const {
-    spread(std::forward<To>(destination), value, {Wait ? "fill" : "fill_async", &info_of(s), Wait, where});
+    fill_operand(std::forward<To>(destination), value, {name, &info_of(s), Wait, where});
   }
 
   template <operand To>
     requires Wait
   void operator()(To&& destination, const value_for<To>& value, call_site where = call_site::here()) const {
-    spread(std::forward<To>(destination), value, {"fill", nullptr, true, where});
+    fill_operand(std::forward<To>(destination), value, {name, nullptr, true, where});
+  }
+
+  template <operand To, number_for<To> Value>
+  void operator()(To&& destination, const Value& value, const stream_ref& s,
+                  call_site where = call_site::here()) const {
+    (*this)(std::forward<To>(destination), checked_element<value_for<To>>(value, name, where), s, where);
+  }
+
+  template <operand To, number_for<To> Value>
+    requires Wait
+  void operator()(To&& destination, const Value& value, call_site where = call_site::here()) const {
+    (*this)(std::forward<To>(destination), checked_element<value_for<To>>(value, name, where), where);
   }
 };
 
@@ -65,6 +79,7 @@ struct fill_function {
 /// Between owners, spans and ranges, all of the source is copied to the start of the destination. Where either is a
 /// view, the extents must be equal. Given a stream, the copy runs on it and waits for it alone. Given none, it comes
 /// after all work on the device's ordinary streams, and after the library's work on the same buffers on any stream.
+/// A copy_batch may take the place of both sides.
 /// @throws bounds_error if the source does not fit, the two overlap, or the destination repeats elements.
 /// @throws usage_error if memory is not where its type says, or the stream is empty or being captured.
 /// @throws hazard_error if a view's owner is gone.
@@ -77,6 +92,7 @@ inline constexpr detail::copy_function<false> copy_async{};
 
 /// `fill(destination, value)` and `fill(destination, value, stream)` set every element and wait.
 /// They are ordered as `copy` is, and throw what it throws.
+/// @throws bounds_error also if the elements are integers and the value does not fit; -1 sets all their bits.
 inline constexpr detail::fill_function<true> fill{};
 
 /// `fill_async(destination, value, stream)` queues a fill. It waits only if the destination is pageable.
@@ -84,6 +100,6 @@ inline constexpr detail::fill_function<false> fill_async{};
 
 /// Whether the program holds the library's kernels, which every device-compiled file that includes this header
 /// brings, as does the CMake target `hipbuf::kernels`. Without them, fills and strided copies are slower.
-[[nodiscard]] inline bool has_kernels() { return detail::library_kernels() != nullptr; }
+[[nodiscard]] inline bool has_kernels() { return detail::kernel_tables != nullptr; }
 
-}  // namespace hipbuf
+}  // namespace hipbuf::inline v2

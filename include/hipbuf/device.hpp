@@ -2,109 +2,24 @@
 /// Devices: choosing one, asking about it, and peer access.
 #pragma once
 
-#include <array>
-#include <atomic>
 #include <compare>
-#include <hipbuf/detail/environment.hpp>
-#include <hipbuf/detail/streams.hpp>
+#include <hipbuf/detail/runtime/api.hpp>
+#include <hipbuf/detail/runtime/device_queries.hpp>
+#include <hipbuf/detail/runtime/local_rank.hpp>
+#include <hipbuf/detail/runtime/peer_table.hpp>
+#include <hipbuf/device_limits.hpp>
+#include <hipbuf/error.hpp>
+#include <hipbuf/version.hpp>
 #include <string>
 #include <string_view>
 
-namespace hipbuf {
-
-/// A version or a compute capability.
-struct version {
-  int major = 0;  ///< The part before the dot.
-  int minor = 0;  ///< The part after it.
-  /// Orders by `major`, then `minor`.
-  friend std::strong_ordering operator<=>(version a, version b) noexcept {
-    return a.major != b.major ? a.major <=> b.major : a.minor <=> b.minor;
-  }
-  /// Compares both parts.
-  friend bool operator==(version a, version b) noexcept { return a.major == b.major && a.minor == b.minor; }
-};
-
-/// What a device allows a kernel.
-struct device_limits {
-  std::size_t warp_size = 0;                ///< Threads that run in step: 64 on gfx9, else 32.
-  std::size_t multiprocessors = 0;          ///< Compute units.
-  std::size_t max_threads_per_block = 0;    ///< The most threads in a block.
-  std::size_t shared_memory_per_block = 0;  ///< In bytes.
-  std::array<std::size_t, 3> max_block{};   ///< The most threads along each axis of a block.
-  std::array<std::size_t, 3> max_grid{};    ///< The most blocks along each axis of a grid.
-};
+namespace hipbuf::inline v2 {
 
 /// A device's memory, in bytes.
 struct memory_info {
   std::size_t free = 0;   ///< Not allocated by any process. What a pool holds idle is not free.
   std::size_t total = 0;  ///< All of it.
 };
-
-namespace detail {
-
-inline int device_attribute(hipDeviceAttribute_t which, int device, call_site where) {
-  int value = 0;
-  check_call(hipDeviceGetAttribute(&value, which, device), "hipDeviceGetAttribute", where);
-  return value;
-}
-
-/// A device's limits, which every launch reads, so they are asked for once.
-HIPBUF_DETAIL_SHARED inline const device_limits& limits_of(int device, call_site where) {
-  static std::atomic<const device_limits*> known[max_devices];
-  const device_limits* limits = known[device].load(std::memory_order_acquire);
-  if (limits != nullptr) return *limits;
-  const auto get = [&](hipDeviceAttribute_t which) {
-    return std::size_t{static_cast<unsigned>(device_attribute(which, device, where))};
-  };
-  scoped fresh(new device_limits{
-      get(hipDeviceAttributeWarpSize),
-      get(hipDeviceAttributeMultiprocessorCount),
-      get(hipDeviceAttributeMaxThreadsPerBlock),
-      get(hipDeviceAttributeMaxSharedMemoryPerBlock),
-      {get(hipDeviceAttributeMaxBlockDimX), get(hipDeviceAttributeMaxBlockDimY), get(hipDeviceAttributeMaxBlockDimZ)},
-      {get(hipDeviceAttributeMaxGridDimX), get(hipDeviceAttributeMaxGridDimY), get(hipDeviceAttributeMaxGridDimZ)}});
-  return known[device].compare_exchange_strong(limits, &*fresh) ? *fresh.release() : *limits;
-}
-
-/// Which devices may reach which others' memory. HIP cannot be asked, so this holds what the library turned on.
-class peer_table final : public service {
- public:
-  void set(int device, int peer, bool on, call_site where) {
-    const device_scope scope(device, where);
-    const hipError_t status = on ? hipDeviceEnablePeerAccess(peer, 0) : hipDeviceDisablePeerAccess(peer);
-    if (status == hipErrorPeerAccessAlreadyEnabled || status == hipErrorPeerAccessNotEnabled) {
-      (void)hipGetLastError();
-    } else {
-      check_call(status, on ? "hipDeviceEnablePeerAccess" : "hipDeviceDisablePeerAccess", where);
-    }
-    states_[device][peer] = on ? state::on : state::off;
-  }
-
-  [[nodiscard]] bool reaches(int device, int peer, call_site where) {
-    if (states_[device][peer] == state::to_renew) set(device, peer, true, where);
-    return states_[device][peer] == state::on;
-  }
-
-  // A hipDeviceReset may follow, which turns peer access off behind our back.
-  void shut_down() override {
-    for (auto& row : states_) {
-      for (auto& s : row) {
-        if (s == state::on) s = state::to_renew;
-      }
-    }
-  }
-
- private:
-  enum class state : std::uint8_t { off, on, to_renew };
-  std::atomic<state> states_[max_devices][max_devices] = {};
-};
-
-HIPBUF_DETAIL_SHARED inline peer_table& peers() {
-  static auto* const table = start_service<peer_table>();
-  return *table;
-}
-
-}  // namespace detail
 
 /// One GPU, by its number among those that the process can see. Every member throws hip_error if the runtime fails.
 class device {
@@ -140,16 +55,12 @@ class device {
     return {detail::from_parts{}, static_cast<int>((rank % n + offset % n) % n)};
   }
 
-  /// `for_rank` of the process's rank on its node, as Open MPI, MVAPICH, MPICH, PALS, Flux or Slurm gives it.
-  /// With no rank, it is the only device.
+  /// `for_rank` of the process's rank on its node, as Open MPI, MVAPICH, MPICH, Cray's and HPE's MPI, jsrun, torchrun,
+  /// Flux or Slurm gives it. With no rank, it is the only device.
   /// @throws usage_error if the rank is malformed, or there is none and there are several devices.
   [[nodiscard]] static device for_local_rank(call_site where = call_site::here()) {
     const int n = detail::require_devices(where);
-    // Schedulers come last: the ranks of an mpirun inside a batch job all inherit the job script's SLURM_LOCALID.
-    for (const char* name : {"OMPI_COMM_WORLD_LOCAL_RANK", "MV2_COMM_WORLD_LOCAL_RANK", "MPI_LOCALRANKID",
-                             "PALS_LOCAL_RANKID", "FLUX_TASK_LOCAL_ID", "SLURM_LOCALID"}) {
-      if (const auto rank = detail::number_from_environment(name, where)) return for_rank({*rank, where});
-    }
+    if (const auto rank = detail::local_rank(where)) return for_rank({*rank, where});
     if (n > 1) {
       detail::fail<usage_error>(where,
                                 "there are %d devices and no local rank in the environment to choose by; start the "
@@ -167,8 +78,12 @@ class device {
     detail::check_call(hipSetDevice(id_), "hipSetDevice", where);
   }
 
-  /// Waits for all work on the device.
-  void synchronize(call_site where = call_site::here()) const { detail::synchronize_device(id_, where); }
+  /// Waits for all work on the device. It leaves a capture unharmed, unless that is of a non-blocking stream of raw
+  /// HIP's, in a program that has never made a `stream_ref` of one.
+  void synchronize(call_site where = call_site::here()) const {
+    detail::synchronize_device_directly(id_, where);
+    detail::raise_faults({.device = id_}, where, true);
+  }
 
   /// The product name.
   [[nodiscard]] std::string name(call_site where = call_site::here()) const { return properties(where).name; }
@@ -254,7 +169,7 @@ class [[nodiscard]] device_guard {
   device_guard(const device_guard&) = delete;
   device_guard& operator=(const device_guard&) = delete;
   ~device_guard() {
-    if (!detail::the_runtime().gone) detail::report_call(saved_.restore(), "restoring the current device");
+    if (!detail::process().exiting) detail::report_call(saved_.restore(), "restoring the current device");
   }
 
  private:
@@ -284,8 +199,8 @@ class [[nodiscard]] device_guard {
 /// Call it before `hipDeviceReset`, while no other thread is using the library.
 /// @throws hip_error if the runtime fails.
 inline void shutdown() {
-  detail::reap_host_tasks();
-  for (detail::service* s = detail::the_runtime().services; s != nullptr; s = s->next) s->shut_down();
+  detail::destroy_finished_tasks();
+  for (detail::service* s = detail::process().services; s != nullptr; s = s->next) s->shut_down();
 }
 
-}  // namespace hipbuf
+}  // namespace hipbuf::inline v2

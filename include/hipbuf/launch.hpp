@@ -2,28 +2,16 @@
 /// Launching ordinary `__global__` functions.
 #pragma once
 
-#include <hipbuf/detail/kernel_argument.hpp>
-#include <hipbuf/detail/launching.hpp>
+#include <hipbuf/detail/launch/api.hpp>
+#include <hipbuf/detail/launch/kernel_argument.hpp>
+#include <hipbuf/launch_config.hpp>
+#include <hipbuf/stream.hpp>
+#include <hipbuf/view.hpp>
 #include <utility>
 
-namespace hipbuf {
+namespace hipbuf::inline v2 {
 
 namespace detail {
-
-/// Asking about a kernel costs as much as launching it, so this runs only when a limit of its own may be the trouble.
-[[gnu::cold, gnu::noinline]] inline void check_function_limits(const void* kernel, const launch_config& config,
-                                                               const device_limits& limits, call_site where) {
-  hipFuncAttributes attributes{};
-  if (hipFuncGetAttributes(&attributes, kernel) != hipSuccess) {
-    (void)hipGetLastError();
-    return check_kernel_limits(config, limits.max_threads_per_block, 0, limits.shared_memory_per_block, where);
-  }
-  // NVIDIA lets a kernel opt in to more than the device's usual limit.
-  const std::size_t opted =
-      on_nvidia ? attributes.sharedSizeBytes + magnitude(attributes.maxDynamicSharedSizeBytes) : 0;
-  check_kernel_limits(config, magnitude(attributes.maxThreadsPerBlock), attributes.sharedSizeBytes,
-                      greater(limits.shared_memory_per_block, opted), where);
-}
 
 template <class... Parameters>
 void launch_converted(void (*kernel)(Parameters...), const launch_config& config, const located_stream& s,
@@ -34,10 +22,13 @@ void launch_converted(void (*kernel)(Parameters...), const launch_config& config
   check_geometry(config, limits, s.where);
   const device_scope scope(s.info.device, s.where);
   const auto* const address = reinterpret_cast<const void*>(kernel);
-  if (config.shared_bytes > limits.shared_memory_per_block) check_function_limits(address, config, limits, s.where);
+  // AMD does not check that static and dynamic shared memory fit together.
+  if (config.shared_bytes > (on_nvidia ? limits.shared_memory_per_block : 0))
+    check_function_limits(address, config, limits, s.where);
 
   access accesses[] = {arguments.use..., {}};
-  announce_launch({accesses, sizeof...(Parameters)}, s.info, s.where);
+  track_launch({accesses, sizeof...(Parameters)}, s.info, s.where);
+  (arguments.note_embedded(s.info, s.where), ...);
   void* values[] = {&arguments.value..., nullptr};
   const hipError_t status =
       launch_kernel(kernel, as_dim3(config.grid), as_dim3(config.block), values, config.shared_bytes, s.info.native);
@@ -60,6 +51,8 @@ void launch_indexed(void (*kernel)(Parameters...), const launch_config& config, 
 ///
 /// Each argument is checked against its parameter at compile time. An owner, span or view may go to a span, a view
 /// or a pointer; the kernel is taken to read it if the parameter's elements are const, and else to write it.
+/// Spans and views inside a struct, class, array or lambda keep their memory from being reused as those do, and are
+/// never refused.
 /// @throws bounds_error if the configuration is past a limit, which it names, or an integer does not fit.
 /// @throws usage_error if memory is another device's and peer access is off, or the stream is empty, or pooled
 /// memory would be captured.
@@ -76,4 +69,4 @@ void launch(void (*kernel)(Parameters...), const launch_config& config, const de
   }
 }
 
-}  // namespace hipbuf
+}  // namespace hipbuf::inline v2

@@ -2,28 +2,12 @@
 /// The shape of a launch.
 #pragma once
 
-#include <hipbuf/detail/sizes.hpp>
+#include <algorithm>
+#include <hipbuf/detail/base/sizes.hpp>
+#include <hipbuf/dimensions.hpp>
 #include <hipbuf/error.hpp>
 
-namespace hipbuf {
-
-/// The extents of a grid or a block. Unlike `dim3` it takes any integer type, and narrows nothing.
-struct dimensions {
-  /// From one to three integers.
-  /// @throws bounds_error if any is negative.
-  template <detail::integer I>
-  constexpr dimensions(I nx, detail::count ny = 1, detail::count nz = 1, call_site where = call_site::here())
-      : x(detail::count(nx, where)), y(ny), z(nz) {}
-  /// The same extents as a `dim3`.
-  dimensions(const dim3& d) noexcept : x(d.x), y(d.y), z(d.z) {}
-
-  std::size_t x;  ///< The extent that varies fastest.
-  std::size_t y;  ///< The second.
-  std::size_t z;  ///< The third.
-
-  /// Compares the extents.
-  friend bool operator==(const dimensions&, const dimensions&) = default;
-};
+namespace hipbuf::inline v2 {
 
 /// How many threads a kernel gets, and how much dynamic shared memory.
 struct launch_config {
@@ -45,7 +29,7 @@ inline std::size_t blocks_for(count n, count block) {
 /// @throws bounds_error if no grid has that many; use `cover_capped` and grid_stride then.
 [[nodiscard]] inline launch_config cover(detail::count n, detail::count block = 256) {
   const std::size_t blocks = detail::blocks_for(n, block);
-  const std::size_t most = detail::lesser(INT32_MAX, detail::max_threads_per_axis / block);
+  const std::size_t most = std::min<std::size_t>(INT32_MAX, detail::max_threads_per_axis / block);
   if (blocks > most) {
     detail::fail<bounds_error>(n.where,
                                "no grid covers %zu threads: the limit is %zu blocks of %zu; use cover_capped and "
@@ -58,7 +42,7 @@ inline std::size_t blocks_for(count n, count block) {
 /// Like `cover`, but never more than 65,536 blocks: for kernels that loop with `grid_stride(n)`, of any `n`.
 /// @throws bounds_error if `n` is negative or `block` is not positive.
 [[nodiscard]] inline launch_config cover_capped(detail::count n, detail::count block = 256) {
-  return {detail::lesser(detail::blocks_for(n, block), 65536), block.value};
+  return {std::min<std::size_t>(detail::blocks_for(n, block), 65536), block.value};
 }
 
-}  // namespace hipbuf
+}  // namespace hipbuf::inline v2

@@ -3,8 +3,11 @@
 #pragma once
 
 #include <hipbuf/buffer.hpp>
+#include <hipbuf/detail/base/sizes.hpp>
+#include <numeric>
+#include <utility>
 
-namespace hipbuf {
+namespace hipbuf::inline v2 {
 
 /// Owns `rows` by `columns` elements in device memory, with every row starting on a multiple of 256 bytes.
 /// It is move-only. `copy`, `fill` and `launch` take it as its view, and never touch the padding.
@@ -25,6 +28,9 @@ class pitched_buffer {
     const auto padded = detail::shape<2>::packed(row_major, {rows, pitch}, sizeof(T), rows.where);
     storage_ = device_buffer<T>({padded.size(), rows.where}, place...);
     view_ = storage_.view(rows, pitch).slice(whole, range{0, columns.value});
+    if (detail::observer* const w = detail::active_observer(); w != nullptr && !view_.empty()) {
+      w->padded(*tag_of(view_).record, (pitch - columns) * sizeof(T));
+    }
   }
 
   /// Leaves `other` empty.
@@ -70,11 +76,10 @@ class pitched_buffer {
 
  private:
   /// The fewest elements that make a multiple of 256 bytes.
-  static constexpr std::size_t step =
-      detail::base_alignment / detail::common_divisor(detail::base_alignment, sizeof(T));
+  static constexpr std::size_t step = detail::base_alignment / std::gcd(detail::base_alignment, sizeof(T));
 
   device_buffer<T> storage_;
   device_view<T, 2> view_;
 };
 
-}  // namespace hipbuf
+}  // namespace hipbuf::inline v2

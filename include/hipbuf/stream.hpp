@@ -1,14 +1,12 @@
 /// @file
-/// Streams: `stream` owns one, and `stream_ref` refers to one.
+/// The owner of a stream.
 #pragma once
 
-#include <concepts>
-#include <hipbuf/event.hpp>
+#include <hipbuf/stream_ref.hpp>
 #include <string>
-#include <type_traits>
 #include <utility>
 
-namespace hipbuf {
+namespace hipbuf::inline v2 {
 
 /// How to make a stream.
 struct stream_options {
@@ -26,109 +24,6 @@ struct priority_bounds {
   int highest = 0;  ///< The most urgent.
 };
 
-/// Refers to a stream, ours or foreign, without owning it. Members that use the stream throw usage_error if it is
-/// empty or was ours and has been destroyed, and hip_error if the runtime fails.
-class stream_ref {
- public:
-  /// Refers to nothing.
-  stream_ref() noexcept = default;
-
-  /// Borrows a raw stream of that device; `nullptr` is its null stream. The caller keeps a foreign stream alive
-  /// while buffers or events use it. The handle of a hipbuf::stream gives a reference to that stream.
-  explicit stream_ref(hipStream_t native, hipbuf::device d, call_site where = call_site::here())
-      : info_(detail::find_stream(native, d.id(), where)) {}
-
-  /// @cond
-  stream_ref(detail::from_parts, const detail::stream_info& info) noexcept : info_(info) {}
-  friend const detail::stream_info& info_of(const stream_ref& s) noexcept { return s.info_; }
-  /// @endcond
-
-  /// Whether it refers to a stream that, as far as the library knows, still exists.
-  explicit operator bool() const noexcept { return info_.device >= 0 && !info_.closed(); }
-
-  /// The raw handle.
-  [[nodiscard]] hipStream_t native(call_site where = call_site::here()) const { return open(where).native; }
-  /// The device that it runs on.
-  [[nodiscard]] hipbuf::device device(call_site where = call_site::here()) const {
-    return {detail::from_parts{}, open(where).device};
-  }
-  /// The name that it was given; "" for a foreign stream.
-  [[nodiscard]] std::string name(call_site where = call_site::here()) const { return detail::stream_name(open(where)); }
-  /// Whether it is unordered against the null stream.
-  [[nodiscard]] bool is_non_blocking(call_site where = call_site::here()) const { return !open(where).ordinary; }
-
-  /// The priority that the runtime gave it.
-  [[nodiscard]] int priority(call_site where = call_site::here()) const {
-    const detail::device_scope scope(open(where).device, where);
-    int value = 0;
-    if (info_.native != nullptr && info_.native != hipStreamPerThread) {
-      detail::check_call(hipStreamGetPriority(info_.native, &value), "hipStreamGetPriority", where);
-    }
-    return value;
-  }
-
-  /// Waits until all its work is complete.
-  void synchronize(call_site where = call_site::here()) const { detail::synchronize_stream(open(where), where); }
-
-  /// Whether all its work is complete.
-  [[nodiscard]] bool is_done(call_site where = call_site::here()) const {
-    const detail::device_scope scope(open(where).device, where);
-    if (!detail::check_query(hipStreamQuery(info_.native), "hipStreamQuery", where)) return false;
-    detail::note_drained(info_, where);
-    return true;
-  }
-
-  /// A new event at the current end of the stream.
-  [[nodiscard]] event record(call_site where = call_site::here()) const {
-    event e;
-    e.record(*this, where);
-    return e;
-  }
-
-  /// Makes later work on this stream come after `e`, which may be of another device. The host does not wait.
-  void wait(const event& e, call_site where = call_site::here()) const {
-    open(where);
-    const detail::recording point = e.snapshot();
-    if (!point.event) return;
-    const detail::device_scope scope(info_.device, where);
-    detail::check_call(hipStreamWaitEvent(info_.native, detail::as_event(point.event), 0), "hipStreamWaitEvent", where);
-    if (detail::observer* const w = detail::watcher()) w->stream_waited(info_, point.mark_for(*w));
-  }
-
-  /// Makes later work on this stream come after all that is now queued on `other`. The host does not wait.
-  void wait(const stream_ref& other, call_site where = call_site::here()) const {
-    detail::order_after(open(where), other.open(where), where);
-  }
-
-  /// Calls `function` on a thread of the runtime once the work before it is complete; later work waits for it.
-  /// It must not call HIP or hipbuf, but it may own buffers: it is destroyed on a thread that next waits or polls.
-  /// What it throws goes to the error handler.
-  /// @throws usage_error if the stream is being captured, since the function can run only once.
-  template <class Function>
-    requires std::invocable<std::decay_t<Function>&>
-  void enqueue(Function&& function, call_site where = call_site::here()) const {
-    const detail::device_scope scope(open(where).device, where);
-    if (detail::is_capturing(info_, where)) {
-      detail::fail<usage_error>(where, "a host callback cannot be captured into a graph");
-    }
-    if (detail::observer* const w = detail::watcher()) w->calling_back(info_, where);
-    detail::enqueue_host_task(detail::make_host_task(std::forward<Function>(function)), info_.native, where);
-  }
-
-  /// Whether both refer to the same stream.
-  friend bool operator==(const stream_ref& a, const stream_ref& b) noexcept { return a.info_ == b.info_; }
-
- private:
-  friend class stream;
-
-  const detail::stream_info& open(call_site where) const {  // NOLINT(modernize-use-nodiscard): it is also a check
-    detail::require_open(info_, where);
-    return info_;
-  }
-
-  detail::stream_info info_;
-};
-
 namespace detail {
 /// A call site that takes two conversions to supply, so that a constructor can default it and convert from nothing.
 struct implicit_site {
@@ -137,7 +32,8 @@ struct implicit_site {
 };
 }  // namespace detail
 
-/// Owns a stream. Destroying it waits for its work, on every platform.
+/// Owns a stream. Destroying it waits for its work, on every platform. If it is being captured, the raw stream stays
+/// until the capture is over.
 class stream : public stream_ref {
  public:
   /// An ordinary stream on the current device.
@@ -174,9 +70,4 @@ class stream : public stream_ref {
   }
 };
 
-inline void event::record(const stream_ref& s, call_site where) {
-  const std::lock_guard lock(lock_);
-  state_.record(info_of(s), where);
-}
-
-}  // namespace hipbuf
+}  // namespace hipbuf::inline v2

@@ -5,7 +5,7 @@
 #include <hipbuf/stream.hpp>
 #include <vector>
 
-namespace hipbuf {
+namespace hipbuf::inline v2 {
 
 /// Streams numbered from 0, all on one device. Given the name "halo", they are "halo[0]", "halo[1]" and so on.
 class stream_set {
@@ -25,8 +25,13 @@ class stream_set {
     }
   }
 
-  stream_set(stream_set&&) noexcept = default;             ///< Leaves the other set empty.
-  stream_set& operator=(stream_set&&) noexcept = default;  ///< Destroys this set's streams.
+  /// Leaves the other set empty.
+  stream_set(stream_set&&) noexcept = default;
+  /// Destroys this set's streams, and leaves `other` empty.
+  stream_set& operator=(stream_set&& other) noexcept {
+    streams_ = std::vector<stream>(std::move(other.streams_));
+    return *this;
+  }
   ~stream_set() = default;
 
   /// The number of streams.
@@ -54,4 +59,4 @@ class stream_set {
   std::vector<stream> streams_;
 };
 
-}  // namespace hipbuf
+}  // namespace hipbuf::inline v2

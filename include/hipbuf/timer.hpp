@@ -2,9 +2,10 @@
 /// Timing work on the device.
 #pragma once
 
+#include <hipbuf/detail/runtime/recording.hpp>
 #include <hipbuf/stream.hpp>
 
-namespace hipbuf {
+namespace hipbuf::inline v2 {
 
 /// Measures the device's time between two points in streams of one device. It can be started again and again.
 /// Every member throws hip_error if the runtime fails.
@@ -41,6 +42,7 @@ class timer {
     start_.reach(true, where);
     stop_.reach(true, where);
     const detail::device_scope scope(start_.device, where);
+    const detail::relaxed_capture relaxed(where);
     float elapsed = 0;
     detail::check_call(hipEventElapsedTime(&elapsed, detail::as_event(start_.event), detail::as_event(stop_.event)),
                        "hipEventElapsedTime", where);
@@ -56,4 +58,4 @@ class timer {
   bool stopped_ = false;
 };
 
-}  // namespace hipbuf
+}  // namespace hipbuf::inline v2

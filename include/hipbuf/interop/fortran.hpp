@@ -10,7 +10,7 @@
 #include <hipbuf/view.hpp>
 #include <type_traits>
 
-namespace hipbuf {
+namespace hipbuf::inline v2 {
 namespace detail {
 
 /// The descriptor's code for `T`, or CFI_type_other if only its size can be checked.
@@ -27,13 +27,27 @@ constexpr CFI_type_t fortran_type() noexcept {
   return CFI_type_other;
 }
 
+/// Whether a descriptor's code stands for `wanted`, given that the sizes agree. gfortran has one code for each size of
+/// integer, and flang one for each of C's names.
+inline bool is_fortran_type(CFI_type_t code, CFI_type_t wanted) noexcept {
+  const auto is_integer = [](CFI_type_t t) {
+    constexpr int integers[] = {CFI_type_signed_char, CFI_type_short,   CFI_type_int,      CFI_type_long,
+                                CFI_type_long_long,   CFI_type_size_t,  CFI_type_int8_t,   CFI_type_int16_t,
+                                CFI_type_int32_t,     CFI_type_int64_t, CFI_type_intptr_t, CFI_type_ptrdiff_t};
+    bool found = false;
+    for (const int each : integers) found = found || each == t;
+    return found;
+  };
+  return wanted == CFI_type_other || code == wanted || (is_integer(code) && is_integer(wanted));
+}
+
 /// Writes the first `rank` extents and strides of an array whose elements have that size and alignment.
 inline void read_descriptor(const CFI_cdesc_t& array, CFI_type_t type, std::size_t size, std::size_t alignment,
                             int rank, std::ptrdiff_t* extents, std::ptrdiff_t* strides, call_site where) {
   if (array.base_addr == nullptr && array.attribute != CFI_attribute_other) {
     fail<usage_error>(where, "the Fortran array is not allocated or associated");
   }
-  if (array.elem_len != size || (type != CFI_type_other && array.type != type)) {
+  if (array.elem_len != size || !is_fortran_type(array.type, type)) {
     fail<usage_error>(where, "the Fortran array has %zu-byte elements of type code %d, unlike the view's of %zu bytes",
                       array.elem_len, int{array.type}, size);
   }
@@ -45,7 +59,10 @@ inline void read_descriptor(const CFI_cdesc_t& array, CFI_type_t type, std::size
   }
   const auto bytes = static_cast<std::ptrdiff_t>(size);
   for (int axis = 0; axis < rank; ++axis) {
-    const CFI_dim_t dim = axis < array.rank ? array.dim[axis] : CFI_dim_t{0, 1, bytes};
+    CFI_dim_t dim{};  // its members have no fixed order
+    dim.extent = 1;
+    dim.sm = bytes;
+    if (axis < array.rank) dim = array.dim[axis];
     if (dim.extent == -1 && axis == array.rank - 1) {
       fail<usage_error>(where, "the last extent of the Fortran array is -1: it is assumed-size, or ends like a(2:0)");
     }
@@ -80,4 +97,4 @@ template <class View>
   return View(static_cast<element*>(array.base_addr), extents, strides, where);
 }
 
-}  // namespace hipbuf
+}  // namespace hipbuf::inline v2

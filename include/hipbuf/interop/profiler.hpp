@@ -2,7 +2,7 @@
 /// Named ranges on a profiler's timeline: roctx on AMD, for which the program links `roctx64`, and NVTX on NVIDIA.
 #pragma once
 
-#include <hipbuf/detail/platform.hpp>
+#include <hipbuf/detail/base/platform.hpp>
 #include <string>
 
 // This difference is not in platform.hpp, which would make everyone need these headers.
@@ -14,7 +14,7 @@
 #define HIPBUF_DETAIL_PROFILER(call) roctx##call
 #endif
 
-namespace hipbuf {
+namespace hipbuf::inline v2 {
 
 /// Names the calling thread's time from here to the end of the scope. Profilers attribute to the range all the work
 /// that is queued during it. Ranges nest.
@@ -33,6 +33,6 @@ class [[nodiscard]] profiler_range {
 /// Names this moment on the calling thread.
 inline void profiler_mark(const std::string& name) noexcept { HIPBUF_DETAIL_PROFILER(MarkA)(name.c_str()); }
 
-}  // namespace hipbuf
+}  // namespace hipbuf::inline v2
 
 #undef HIPBUF_DETAIL_PROFILER

@@ -5,7 +5,7 @@
 #include <hipbuf/pool.hpp>
 #include <vector>
 
-namespace hipbuf {
+namespace hipbuf::inline v2 {
 
 /// Temporary storage in the order of a stream: `thrust::hip::par(allocator).on(s.native())`.
 /// The policy refers to the allocator, and must run on the same stream. It serves one thread at a time.
@@ -23,7 +23,13 @@ class thrust_allocator {
   /// Takes over the blocks of `other`.
   thrust_allocator(thrust_allocator&& other) noexcept = default;
   /// Frees this allocator's blocks, and takes over those of `other`.
-  thrust_allocator& operator=(thrust_allocator&& other) noexcept = default;
+  thrust_allocator& operator=(thrust_allocator&& other) noexcept {
+    blocks_ = std::vector<device_buffer<char>>(std::move(other.blocks_));
+    stream_ = other.stream_;
+    pool_ = other.pool_;
+    where_ = other.where_;
+    return *this;
+  }
   /// Frees the blocks that were not given back.
   ~thrust_allocator() = default;
 
@@ -53,4 +59,4 @@ class thrust_allocator {
   std::vector<device_buffer<char>> blocks_;  ///< An algorithm holds a few at most.
 };
 
-}  // namespace hipbuf
+}  // namespace hipbuf::inline v2

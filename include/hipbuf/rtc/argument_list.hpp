@@ -3,11 +3,12 @@
 #pragma once
 
 #include <hipbuf/detail/rtc/arguments.hpp>
+#include <hipbuf/view.hpp>
 #include <memory>
 #include <span>
 #include <vector>
 
-namespace hipbuf {
+namespace hipbuf::inline v2 {
 
 /// Arguments that are set by index, in any order, and kept for any number of launches of any kernel. `launch` checks
 /// them. The list holds a copy of each value, and of an owner only its span or view.
@@ -74,4 +75,4 @@ class argument_list {
   std::vector<std::shared_ptr<const void>> values_;  // never changed in place, so copies of the list share them
 };
 
-}  // namespace hipbuf
+}  // namespace hipbuf::inline v2

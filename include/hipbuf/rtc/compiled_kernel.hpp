@@ -2,9 +2,13 @@
 /// A kernel of a program, and its limits.
 #pragma once
 
-#include <hipbuf/detail/rtc/modules.hpp>
+#include <algorithm>
+#include <hipbuf/detail/rtc/api.hpp>
+#include <hipbuf/device.hpp>
+#include <memory>
+#include <string>
 
-namespace hipbuf {
+namespace hipbuf::inline v2 {
 
 /// What one kernel may use, and does use, on one device.
 struct kernel_limits {
@@ -29,7 +33,11 @@ class compiled_kernel {
   compiled_kernel(detail::from_parts, std::shared_ptr<detail::rtc::unit> unit, std::size_t index) noexcept
       : unit_(std::move(unit)), index_(index) {}
   friend const detail::rtc::loaded_kernel& loaded_on(const compiled_kernel& k, int id, call_site where) {
-    return k.open(where).on(id, k.index_, where);
+    return detail::rtc::kernel_on(k.open(where), k.index_, id, where);
+  }
+  friend void launch_kernel_of(const compiled_kernel& k, const launch_config& config, const detail::located_stream& s,
+                               std::span<const detail::rtc::argument> arguments) {
+    detail::rtc::launch_described(k.open(s.where), k.index_, config, s, arguments);
   }
   /// @endcond
 
@@ -38,7 +46,7 @@ class compiled_kernel {
 
   /// The name that it was asked for by.
   [[nodiscard]] const std::string& name(call_site where = call_site::here()) const {
-    return open(where).kernel_name(index_);
+    return detail::rtc::name_of(open(where), index_);
   }
 
   /// Its limits on a device.
@@ -83,4 +91,4 @@ class compiled_kernel {
   std::size_t index_ = 0;
 };
 
-}  // namespace hipbuf
+}  // namespace hipbuf::inline v2

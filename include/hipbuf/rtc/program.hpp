@@ -2,11 +2,11 @@
 /// Source that is compiled at run time, or a prebuilt code object.
 #pragma once
 
-#include <hipbuf/detail/rtc/program_state.hpp>
+#include <hipbuf/detail/rtc/api.hpp>
 #include <hipbuf/rtc/compiled_kernel.hpp>
 #include <hipbuf/rtc/program_options.hpp>
 
-namespace hipbuf {
+namespace hipbuf::inline v2 {
 
 /// A set of kernels that serves every device. Nothing is compiled until a kernel is asked for.
 /// Copies are cheap and share the kernels, and threads may share one.
@@ -16,7 +16,7 @@ class program {
   /// @throws usage_error if the text holds a NUL, or an option is malformed.
   [[nodiscard]] static program from_source(std::string_view text, program_options options = {},
                                            call_site where = call_site::here()) {
-    return program(std::make_shared<state>(detail::rtc::source(text, std::move(options), where)));
+    return program(detail::rtc::program_from_source(text, std::move(options), where));
   }
 
   /// The same for the source in a file, which is read now. Headers are first looked for beside it.
@@ -34,13 +34,13 @@ class program {
   [[nodiscard]] static program from_code_object(const std::filesystem::path& path,
                                                 call_site where = call_site::here()) {
     return program(
-        std::make_shared<state>(path.string(), detail::rtc::read_or_refuse(path, "code object", where), where));
+        detail::rtc::program_from_code(path.string(), detail::rtc::read_or_refuse(path, "code object", where), where));
   }
 
   /// The same for one in memory, which is copied.
   [[nodiscard]] static program from_code_object(std::span<const std::byte> code, call_site where = call_site::here()) {
     std::string bytes(reinterpret_cast<const char*>(code.data()), code.size());
-    return program(std::make_shared<state>("code object", std::move(bytes), where));
+    return program(detail::rtc::program_from_code("code object", std::move(bytes), where));
   }
 
   /// The kernel with that name or C++ name expression, such as `gemm<23, 5, 13>`; of a prebuilt object, with that
@@ -69,11 +69,11 @@ class program {
   [[nodiscard]] compiled_kernel find(std::string_view name, const std::optional<detail::rtc::signature>& declared,
                                      device d, call_site where) const {
     if (state_ == nullptr) detail::fail<usage_error>(where, "the program is empty: it was moved from");
-    state::member found = state_->kernel(name, declared, d.id(), where);
+    detail::rtc::kernel_place found = detail::rtc::find_kernel(*state_, name, declared, d.id(), where);
     return {detail::from_parts{}, std::move(found.code), found.index};
   }
 
   std::shared_ptr<state> state_;
 };
 
-}  // namespace hipbuf
+}  // namespace hipbuf::inline v2

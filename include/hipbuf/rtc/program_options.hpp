@@ -3,11 +3,12 @@
 #pragma once
 
 #include <filesystem>
+#include <hipbuf/detail/base/config.hpp>
 #include <map>
 #include <string>
 #include <vector>
 
-namespace hipbuf {
+namespace hipbuf::inline v2 {
 
 // NOLINTBEGIN(readability-redundant-member-init): the braces let callers omit members without a warning
 
@@ -30,4 +31,4 @@ struct program_options {
 
 // NOLINTEND(readability-redundant-member-init)
 
-}  // namespace hipbuf
+}  // namespace hipbuf::inline v2

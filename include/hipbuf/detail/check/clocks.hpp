@@ -2,36 +2,38 @@
 #pragma once
 
 #include <cstddef>
-#include <hipbuf/detail/records.hpp>
+#include <hipbuf/detail/runtime/stream_info.hpp>
 #include <utility>
 #include <vector>
 
-namespace hipbuf::detail::checking {
+namespace hipbuf::inline v2::detail::checking {
 
-/// One piece of work. Ticks are counted across all lanes, so a lane can pass to a new stream.
-struct moment {
-  std::size_t lane = 0;
+/// One piece of work. Ticks are counted across all slots, so a slot can pass to a new stream.
+struct timestamp {
+  std::size_t slot = 0;
   std::size_t tick = 0;
 };
 
-/// Stands for the work up to a tick of each lane.
-class horizon {
+/// Stands for the work up to a tick of each slot.
+class vector_clock {
  public:
-  [[nodiscard]] bool covers(moment m) const noexcept { return m.tick <= (m.lane < ticks_.size() ? ticks_[m.lane] : 0); }
-
-  [[nodiscard]] bool covers(const horizon& other) const noexcept {
-    std::size_t lane = 0;
-    while (lane < other.ticks_.size() && covers(moment{lane, other.ticks_[lane]})) ++lane;
-    return lane == other.ticks_.size();
+  [[nodiscard]] bool covers(timestamp m) const noexcept {
+    return m.tick <= (m.slot < ticks_.size() ? ticks_[m.slot] : 0);
   }
 
-  [[gnu::cold, gnu::noinline]] void add(moment m) {
-    while (ticks_.size() <= m.lane) ticks_.push_back(0);
-    if (ticks_[m.lane] < m.tick) ticks_[m.lane] = m.tick;
+  [[nodiscard]] bool covers(const vector_clock& other) const noexcept {
+    std::size_t slot = 0;
+    while (slot < other.ticks_.size() && covers(timestamp{slot, other.ticks_[slot]})) ++slot;
+    return slot == other.ticks_.size();
   }
 
-  [[gnu::noinline]] void add(const horizon& other) {
-    for (std::size_t lane = 0; lane < other.ticks_.size(); ++lane) add(moment{lane, other.ticks_[lane]});
+  [[gnu::cold, gnu::noinline]] void add(timestamp m) {
+    while (ticks_.size() <= m.slot) ticks_.push_back(0);
+    if (ticks_[m.slot] < m.tick) ticks_[m.slot] = m.tick;
+  }
+
+  [[gnu::noinline]] void add(const vector_clock& other) {
+    for (std::size_t slot = 0; slot < other.ticks_.size(); ++slot) add(timestamp{slot, other.ticks_[slot]});
   }
 
  private:
@@ -42,10 +44,10 @@ class horizon {
 class clocks {
  public:
   /// What the next work on `s` would come after. A foreign stream may have been made to wait for anything.
-  [[nodiscard, gnu::noinline]] horizon before(const stream_info& s) const {
-    horizon result;
+  [[nodiscard, gnu::noinline]] vector_clock before(const stream_info& s) const {
+    vector_clock result;
     result.add(host_);
-    for (const lane* l = lanes_; l != nullptr; l = l->next) {
+    for (const stream_clock* l = streams_; l != nullptr; l = l->next) {
       const stream_info& other = l->stream;
       const bool through_null =
           s.device == other.device && s.ordinary && other.ordinary && (s.native == nullptr || other.native == nullptr);
@@ -55,64 +57,65 @@ class clocks {
   }
 
   /// All that is queued on a device, and what that comes after.
-  [[nodiscard]] horizon on_device(int device) const {
-    horizon result;
-    for (const lane* l = lanes_; l != nullptr; l = l->next) {
+  [[nodiscard]] vector_clock on_device(int device) const {
+    vector_clock result;
+    for (const stream_clock* l = streams_; l != nullptr; l = l->next) {
       if (l->stream.device == device) result.add(l->reached);
     }
     return result;
   }
 
   /// Notes a point in an open stream of ours at which nothing is queued, such as a pooled allocation.
-  moment stamp(const stream_info& s) {
-    lane& l = lane_of(s);
-    const moment now{l.number, ++last_tick_};
+  timestamp stamp(const stream_info& s) {
+    stream_clock& l = clock_of(s);
+    const timestamp now{l.number, ++last_tick_};
     l.reached.add(now);
     return now;
   }
 
   /// Notes that something is queued on such a stream, which comes after `awaited` too.
-  [[gnu::noinline]] moment enqueue(const stream_info& s, const horizon& awaited = {}) {
-    lane& l = lane_of(s);
+  [[gnu::noinline]] timestamp enqueue(const stream_info& s, const vector_clock& awaited = {}) {
+    stream_clock& l = clock_of(s);
     l.reached.add(before(s));
     l.reached.add(awaited);
     return stamp(s);
   }
 
-  void host_waited(const horizon& awaited) { host_.add(awaited); }
+  void host_waited(const vector_clock& awaited) { host_.add(awaited); }
 
   /// Whether the host knows the work to be complete.
-  [[nodiscard]] bool complete(moment m) const noexcept { return host_.covers(m); }
+  [[nodiscard]] bool complete(timestamp m) const noexcept { return host_.covers(m); }
 
   clocks() = default;
   clocks(const clocks&) = delete;
   clocks& operator=(const clocks&) = delete;
   ~clocks() {
-    while (lanes_ != nullptr) delete std::exchange(lanes_, lanes_->next);
+    while (streams_ != nullptr) delete std::exchange(streams_, streams_->next);
   }
 
  private:
-  struct lane {
-    lane* next;
+  struct stream_clock {
+    stream_clock* next;
     std::size_t number;
     stream_info stream;
-    horizon reached;
+    vector_clock reached;
   };
 
-  [[gnu::noinline]] lane& lane_of(const stream_info& s) {
-    lane* vacant = nullptr;
-    for (lane* l = lanes_; l != nullptr; l = l->next) {
+  [[gnu::noinline]] stream_clock& clock_of(const stream_info& s) {
+    stream_clock* vacant = nullptr;
+    for (stream_clock* l = streams_; l != nullptr; l = l->next) {
       if (l->stream == s) return *l;
       if (l->stream.closed()) vacant = l;  // the host has waited for all that its clock stands for
     }
-    if (vacant == nullptr) vacant = lanes_ = new lane{lanes_, lanes_ == nullptr ? 0 : lanes_->number + 1, s, {}};
+    if (vacant == nullptr)
+      vacant = streams_ = new stream_clock{streams_, streams_ == nullptr ? 0 : streams_->number + 1, s, {}};
     vacant->stream = s;
     return *vacant;
   }
 
-  lane* lanes_ = nullptr;
-  horizon host_;
+  stream_clock* streams_ = nullptr;
+  vector_clock host_;
   std::size_t last_tick_ = 0;
 };
 
-}  // namespace hipbuf::detail::checking
+}  // namespace hipbuf::inline v2::detail::checking

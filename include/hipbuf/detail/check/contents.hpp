@@ -1,14 +1,14 @@
 // What checked mode knows of a buffer's bytes: which were written, and whether they have changed. It makes no HIP call.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <hipbuf/detail/base/sizes.hpp>
 #include <hipbuf/detail/check/history.hpp>
-#include <hipbuf/detail/records.hpp>
-#include <hipbuf/detail/sizes.hpp>
 
-namespace hipbuf::detail::checking {
+namespace hipbuf::inline v2::detail::checking {
 
 /// Fills fresh memory, freed memory and guard zones. It is a NaN as half, bfloat16, float and double.
 inline constexpr unsigned char poison_bytes[] = {0xFB, 0x7F, 0xFA, 0x7F};
@@ -19,7 +19,7 @@ inline bool is_poison(std::byte value, const std::byte* address) noexcept {
 }
 
 /// Bytes of a buffer, by their offsets.
-struct stretch {
+struct byte_range {
   std::size_t begin = 0;
   std::size_t end = 0;
 };
@@ -27,13 +27,13 @@ struct stretch {
 /// The bytes that may have been written. It errs towards more: the narrowest gap closes when there are too many.
 class written_bytes {
  public:
-  [[gnu::noinline]] void add(stretch s) noexcept {
+  [[gnu::noinline]] void add(byte_range s) noexcept {
     std::size_t kept = 0;
     for (std::size_t i = 0; i < size_; ++i) {
       if (parts_[i].end < s.begin || s.end < parts_[i].begin) {
         parts_[kept++] = parts_[i];
       } else {
-        s = {lesser(s.begin, parts_[i].begin), greater(s.end, parts_[i].end)};
+        s = {std::min(s.begin, parts_[i].begin), std::max(s.end, parts_[i].end)};
       }
     }
     size_ = kept + 1;
@@ -48,13 +48,13 @@ class written_bytes {
 
   /// Within the first gap that `memory` reaches, from its first byte there to its last. Empty if there is none.
   /// `data` is the buffer's first element.
-  [[nodiscard, gnu::noinline]] stretch unwritten(const section& memory, std::byte* data) const noexcept {
+  [[nodiscard, gnu::noinline]] byte_range unwritten(const section& memory, std::byte* data) const noexcept {
     const auto reaches = [&](std::size_t from, std::size_t to) {
-      return from < to && meet(memory, {.data = data + from, .element = to - from});
+      return from < to && share_bytes(memory, {.data = data + from, .element = to - from});
     };
     for (std::size_t i = 0; i <= size_; ++i) {
-      stretch gap{greater(i == 0 ? 0 : parts_[i - 1].end, magnitude(memory.begin() - data)),
-                  lesser(i == size_ ? SIZE_MAX : parts_[i].begin, magnitude(memory.end() - data))};
+      byte_range gap{std::max(i == 0 ? 0 : parts_[i - 1].end, magnitude(memory.begin() - data)),
+                     std::min(i == size_ ? SIZE_MAX : parts_[i].begin, magnitude(memory.end() - data))};
       if (!reaches(gap.begin, gap.end)) continue;
       for (std::size_t step = std::size_t{1} << 48U; step != 0 && memory.rank != 0; step /= 2) {
         if (step < gap.end - gap.begin && !reaches(gap.begin, gap.begin + step)) gap.begin += step;
@@ -67,7 +67,7 @@ class written_bytes {
 
  private:
   static constexpr std::size_t capacity = 32;
-  stretch parts_[capacity];
+  byte_range parts_[capacity];
   std::size_t size_ = 0;
 };
 
@@ -76,12 +76,12 @@ class written_bytes {
   const std::size_t unit = memory.rank == 0 ? 64 : memory.element;
   std::size_t units = divide_up(memory.element, unit);
   for (std::size_t i = 0; i < memory.rank; ++i) units *= memory.extents[i];
-  const std::size_t samples = units * unit <= 64 * kibibyte ? units : lesser(units, 64);
+  const std::size_t samples = units * unit <= 64 * kibibyte ? units : std::min<std::size_t>(units, 64);
   std::size_t sum = 0;
   for (std::size_t sample = 0; sample < samples; ++sample) {
     std::size_t index = samples == units ? sample : sample * (units - 1) / (samples - 1);
     const std::byte* p = memory.data + (memory.rank == 0 ? index * unit : 0);
-    const std::size_t n = memory.rank == 0 ? lesser(unit, memory.element - index * unit) : unit;
+    const std::size_t n = memory.rank == 0 ? std::min(unit, memory.element - index * unit) : unit;
     for (std::size_t i = 0; i < memory.rank; index /= memory.extents[i++]) {
       p += as_signed(index % memory.extents[i] * unit) * memory.strides[i];
     }
@@ -94,4 +94,4 @@ class written_bytes {
   return sum;
 }
 
-}  // namespace hipbuf::detail::checking
+}  // namespace hipbuf::inline v2::detail::checking

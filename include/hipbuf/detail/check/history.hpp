@@ -1,21 +1,30 @@
 // The accesses to one buffer that later work could still race with. It makes no HIP call.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
+#include <forward_list>
 #include <hipbuf/detail/check/clocks.hpp>
-#include <hipbuf/detail/overlap.hpp>
-#include <hipbuf/detail/records.hpp>
+#include <hipbuf/detail/memory/operation.hpp>
+#include <hipbuf/detail/view/overlap.hpp>
+#include <tuple>
 #include <utility>
 
-namespace hipbuf::detail::checking {
+namespace hipbuf::inline v2::detail::checking {
 
 /// Whether two sections are sure to share a byte. Where that is too costly to decide, they do not.
-inline bool meet(const section& a, const section& b) noexcept { return overlap(a, b, 10'000) == verdict::yes; }
+inline bool share_bytes(const section& a, const section& b) noexcept { return overlap(a, b, 10'000) == verdict::yes; }
 
 /// An access that has been queued, with a copy of its section.
 struct past_access {
-  [[gnu::noinline]] past_access(const operation& op, const access& a, moment m) noexcept
-      : memory(a.memory), writes(a.writes), when(m), name(op.name), stream(op.stream), where(op.where) {
+  [[gnu::noinline]] past_access(const operation& op, const access& a, timestamp m) noexcept
+      : memory(a.memory),
+        writes(a.writes),
+        concurrent(a.concurrent),
+        when(m),
+        name(op.name),
+        stream(op.stream),
+        where(op.where) {
     for (std::size_t i = 0; i < memory.rank; ++i) {
       extents_[i] = memory.extents[i];
       strides_[i] = memory.strides[i];
@@ -40,7 +49,8 @@ struct past_access {
   past_access* next = nullptr;  ///< The one before it.
   section memory;
   bool writes;
-  moment when;
+  bool concurrent;
+  timestamp when;
   const char* name;
   stream_info stream;
   call_site where;
@@ -67,23 +77,25 @@ class history {
   [[nodiscard]] past_access* latest() const noexcept { return latest_; }
 
   /// The latest access that races with one that comes after `order` and nothing else, or null.
-  [[nodiscard, gnu::noinline]] const past_access* conflict(const access& a, const horizon& order) const noexcept {
+  [[nodiscard, gnu::noinline]] const past_access* conflict(const access& a, const vector_clock& order) const noexcept {
     for (const past_access* p = latest_; p != nullptr; p = p->next) {
-      if ((p->writes || a.writes) && !order.covers(p->when) && meet(p->memory, a.memory)) return p;
+      const bool compatible = (!p->writes && !a.writes) || (p->concurrent && a.concurrent);
+      if (!compatible && !order.covers(p->when) && share_bytes(p->memory, a.memory)) return p;
     }
     return nullptr;
   }
 
   /// Adds an access that comes after `order`. What is complete goes, and so does what the new one stands in for:
   /// whatever would race with that races with the new one too.
-  [[gnu::noinline]] past_access& add(const operation& op, const access& a, moment now, const horizon& order,
+  [[gnu::noinline]] past_access& add(const operation& op, const access& a, timestamp now, const vector_clock& order,
                                      const clocks& time) {
     auto* const fresh = new past_access(op, a, now);
     fresh->next = std::exchange(latest_, fresh);
     std::size_t kept = 1;
     for (past_access** link = &fresh->next; *link != nullptr;) {
       past_access* const p = *link;
-      const bool replaced = (a.writes || !p->writes) && order.covers(p->when) && p->lies_in(a.memory);
+      const bool replaced =
+          (a.writes || !p->writes) && (!a.concurrent || p->concurrent) && order.covers(p->when) && p->lies_in(a.memory);
       if (replaced || kept == capacity || time.complete(p->when)) {
         delete std::exchange(*link, p->next);
       } else {
@@ -98,4 +110,18 @@ class history {
   past_access* latest_ = nullptr;
 };
 
-}  // namespace hipbuf::detail::checking
+/// The accesses within one capture, which race with each other alone until the graph is launched.
+class captured_accesses {
+ public:
+  /// Those to the buffer with that serial number.
+  history& of(std::size_t serial) {
+    const auto known = std::find_if(all_.begin(), all_.end(), [&](const auto& each) { return each.first == serial; });
+    return known != all_.end() ? known->second
+                               : all_.emplace_front(std::piecewise_construct, std::tuple(serial), std::tuple()).second;
+  }
+
+ private:
+  std::forward_list<std::pair<std::size_t, history>> all_;
+};
+
+}  // namespace hipbuf::inline v2::detail::checking

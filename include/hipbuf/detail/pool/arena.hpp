@@ -1,124 +1,143 @@
-// One stream's share of a pool: the fast path, and the tracking of other streams.
+// One stream's share of a pool: the fast path, and the freed blocks that wait for other streams.
 #pragma once
 
+#include <algorithm>
+#include <atomic>
+#include <hipbuf/detail/memory/pinned_index.hpp>
 #include <hipbuf/detail/pool/fences.hpp>
 #include <hipbuf/detail/pool/free_lists.hpp>
+#include <list>
 #include <memory>
+#include <mutex>
 
-namespace hipbuf::detail {
+namespace hipbuf::inline v2::detail {
 
-class pool_core;
+/// Where neighbouring blocks are in different arenas or tiers, a pair of these stands between them. Each arena then
+/// touches only its own, under its own lock.
+struct border : block {
+  arena* owner = nullptr;
+  bool faces_up = false;  ///< Its twin is above it, and its owner's block below.
+  std::list<border>::iterator place;
 
-/// An idle device block of an arena is free for any work queued on the arena's stream from now on; an idle pinned
+  [[nodiscard]] border& twin() const noexcept { return static_cast<border&>(faces_up ? *above : *below); }
+  /// Its owner's block, which that arena's lock guards.
+  [[nodiscard]] block& inner() const noexcept { return faces_up ? *below : *above; }
+};
+
+/// An idle device block of an arena is free for any work queued on the arena's stream from now on; any other idle
 /// block is free, full stop. Locks are taken in the order pool, `fence_lock`, `lock`.
-struct alignas(64) arena final : ordered_source {
-  spin_lock lock;           ///< Guards down to `lists`.
-  bool orphaned = false;    ///< Its stream or its pool is gone.
-  bool supervised = false;  ///< Frees go through the pool: it is orphaned, or the pool caps its idle bytes.
-  bool has_seams = false;   ///< It got blocks from another arena, which may have idle neighbours unknown to them.
-  std::size_t live = 0;     ///< Blocks that owners hold.
+struct alignas(64) arena {
+  spin_lock lock;                   ///< Guards down to `lists`.
+  bool frees_through_pool = false;  ///< Its stream or its pool is gone, or the pool caps its idle bytes.
+  search reach = search::own_tier;  ///< It goes upwards while the pool would rather not grow.
+  std::size_t live = 0;             ///< Blocks that owners hold.
   std::size_t used = 0;
+  std::size_t peak_used = 0;  ///< Since the pool last looked.
   std::size_t served = 0;
-  free_lists lists;
+  std::unique_ptr<free_lists> lists = std::make_unique<free_lists>();  ///< Null once it has a successor.
 
+  // Set when the arena is made.
+  memory_source* source = nullptr;  ///< Its pool.
+  memory_kind kind = memory_kind::device;
+  std::uint8_t device = 0;
+  std::shared_ptr<memory_source> keep;  ///< Its pool again. Null in an arena that is a member of the pool.
+  stream_info stream;                   ///< Empty in such an arena.
+
+  std::atomic<bool> for_foreign{false};  ///< Its stream is the library's, and has stood in for a foreign one.
+  /// Once its stream has closed, the arena that has all its blocks. It is set under all three locks.
+  arena* successor = nullptr;
   std::mutex fence_lock;
   fence_queue fences;
 
-  // Set when the arena is made.
-  pool_core* pool = nullptr;
-  std::shared_ptr<pool_core> keep;  ///< Null in the pool's common arena, which is a member of the pool.
-  stream_info stream;               ///< Empty in the common arena.
-  memory_kind kind = memory_kind::device;
-  int device = 0;
-  bool for_foreign = false;  ///< Its stream is the library's, and stands in for foreign ones.
-
   // Guarded by the pool's lock.
-  bool attached = false;  ///< Its stream still points to it.
-  bool robbed = false;    ///< Another stream took an idle block from it.
-  bool needy = false;     ///< It then ran short itself.
+  std::list<arena>::iterator place;
+  std::list<border> borders;
+  bool lost_a_block = false;      ///< Another stream took an idle block from it.
+  bool short_after_loss = false;  ///< It then ran short itself.
   std::size_t served_when_seen = 0;
+  std::size_t quiet_looks = 0;  ///< How often in a row other streams have found that unchanged.
 
   /// A block from the idle ones, or null.
-  allocation* serve(std::size_t bytes) {
+  block* take(std::size_t bytes, search at_least = search::own_tier) {
     const std::lock_guard hold(lock);
-    allocation* const block = lists.take(bytes);
-    if (block == nullptr) return nullptr;
-    block->source = this;
-    block->kind = kind;
-    block->device = static_cast<std::uint8_t>(device);
+    block* const b = lists->take(bytes, std::max(reach, at_least));
+    if (b == nullptr) return nullptr;
+    b->source = source;
+    b->share = this;
+    b->kind = kind;
+    b->device = device;
     ++live;
     ++served;
-    used += bytes;
-    return block;
+    add_used(bytes);
+    return b;
   }
 
-  /// The same, also if the only block that fits has little to spare. It does not take constant time.
-  allocation* serve_narrowly(std::size_t bytes) {
-    std::unique_lock hold(lock);
-    lists.bring_forward(bytes);
-    hold.unlock();
-    return serve(bytes);
+  /// Lengthens a block of its own into the idle one above.
+  bool extend(block& b, std::size_t more) {
+    const std::lock_guard hold(lock);
+    if (successor != nullptr || !lists->extend(b, more)) return false;
+    add_used(more);
+    return true;
+  }
+
+  /// Makes a block idle that only this arena's stream has used. False, with nothing done, if its pool must see to that.
+  bool take_back(block& b) noexcept {
+    if (b.has_users || kind != memory_kind::device) return false;
+    const std::lock_guard hold(lock);
+    if (frees_through_pool) return false;
+    --live;
+    used -= b.bytes;
+    lists->give(&b);
+    return true;
+  }
+
+  /// Takes any freed block, and holds it back until the work on it is complete. It still counts as live.
+  void take_back_fenced(block& b) {
+    if (kind == memory_kind::pinned) pinned_memory().remove(b);
+    if (kind != memory_kind::device && !(for_foreign && b.has_users)) list_user(b, stream);
+    std::unique_lock hold(fence_lock);
+    arena& holder = successor != nullptr ? *successor : *this;
+    if (&holder != this) hold = std::unique_lock(holder.fence_lock);
+    if (!b.has_users) return holder.receive(b);
+    std::unique_lock hold_lists(holder.lock);
+    const bool needed_soon =
+        kind != memory_kind::device || holder.frees_through_pool || holder.lists->idle_bytes() < b.bytes;
+    hold_lists.unlock();
+    holder.fences.add(b, needed_soon);
   }
 
   /// Adds a block to the idle ones.
-  void receive(allocation& block) noexcept {
+  void receive(block& b) noexcept {
     const std::lock_guard hold(lock);
-    lists.give(&block);
+    lists->give(&b);
   }
 
   /// Makes fenced blocks idle, as far as their work is complete.
   void poll(call_site where) {
     const std::lock_guard hold(fence_lock);
-    fences.poll([this](allocation& block) { receive(block); }, where);
+    fences.poll([this](block& b) { receive(b); }, where);
   }
 
   /// Makes fenced blocks idle by a wait of `waiter`, or of the host if it is null, until `enough()`.
   template <class Enough>
-  void await(const stream_info* waiter, Enough enough, call_site where) {
+  void wait_for_fences(const stream_info* waiter, Enough enough, call_site where) {
     const std::lock_guard hold(fence_lock);
-    fences.await(waiter, [this](allocation& block) { receive(block); }, enough, where);
+    fences.wait_for_fences(waiter, [this](block& b) { receive(b); }, enough, where);
+  }
+
+  /// The same for all of them.
+  void wait_for_all_fences(const stream_info* waiter, call_site where) {
+    wait_for_fences(waiter, [] { return false; }, where);
   }
 
   /// Whether idle blocks may still be in use by work queued on its stream.
-  [[nodiscard]] bool is_ordered() const noexcept { return kind == memory_kind::device && attached; }
+  [[nodiscard]] bool is_ordered() const noexcept { return kind == memory_kind::device && stream.device >= 0; }
 
-  [[nodiscard]] stream_info home(allocation& /*block*/) override { return stream; }
-
-  void admit(allocation& block, const stream_info& s, call_site where) override {
-    if (s == stream || (has_user(block, s) && s.native != hipStreamPerThread)) return;
-    if (awaited_stream own(stream); own && kind == memory_kind::device) {
-      if (const device_scope scope(device, where); is_capturing(stream, where)) {
-        fail<usage_error>(where,
-                          "a pooled buffer cannot be first used on another stream while its own is being captured");
-      }
-      own.precede(s, where);  // first, since another thread that finds `s` listed adds no wait
-      note_wait(s, stream);
-    }
-    add_user(block, s);
-  }
-
-  [[nodiscard]] allocation* another(allocation& block, std::size_t bytes, call_site where) override {
-    return allocate_like(block, bytes, where);
-  }
-  void release(allocation& block) noexcept override { take_back(block); }
-
-  // These two need the pool, and are defined after it. Were they the virtual ones, every file would compile it all.
-  allocation* allocate_like(allocation& block, std::size_t bytes, call_site where);
-  void take_back(allocation& block) noexcept;
-
-  /// Holds back a freed block until the work on it is complete.
-  void fence(allocation& block) {
-    if (kind == memory_kind::pinned) {
-      unlist_pinned(block);
-      if (!for_foreign) add_user(block, stream);
-    }
-    if (!block.has_users) return receive(block);
-    const std::lock_guard hold(fence_lock);
-    std::unique_lock hold_lists(lock);
-    const bool needed_soon = kind == memory_kind::pinned || supervised || lists.idle_bytes() < block.bytes;
-    hold_lists.unlock();
-    fences.add(block, needed_soon);
+ private:
+  void add_used(std::size_t bytes) noexcept {
+    used += bytes;
+    peak_used = std::max(peak_used, used);
   }
 };
 
-}  // namespace hipbuf::detail
+}  // namespace hipbuf::inline v2::detail

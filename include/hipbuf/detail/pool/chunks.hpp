@@ -1,112 +1,156 @@
-// The allocations that a pool has from the runtime.
+// The backings whose memory comes and goes in whole chunks: from hipMalloc, hipMallocAsync or a resource.
 #pragma once
 
-#include <hipbuf/detail/allocate.hpp>
-#include <hipbuf/detail/sizes.hpp>
-#include <map>
+#include <algorithm>
+#include <hipbuf/detail/memory/address_index.hpp>
+#include <hipbuf/detail/memory/hip_calls.hpp>
+#include <hipbuf/detail/memory/resource_calls.hpp>
+#include <hipbuf/detail/pool/backing.hpp>
+#include <hipbuf/detail/runtime/helper_streams.hpp>
 
-namespace hipbuf::detail {
+namespace hipbuf::inline v2::detail {
 
-/// Its owner locks it, and makes the device current.
-class chunk_set {
+/// Each chunk is one call of hipMalloc, hipHostMalloc or hipMallocManaged.
+class chunk_backing : public backing {
  public:
-  chunk_set(memory_kind kind, int device, bool stream_ordered) noexcept
-      : kind_(kind), device_(device), stream_ordered_(stream_ordered) {}
+  explicit chunk_backing(const pool_settings& given) noexcept : backing(given) {}
 
-  /// A new chunk that is valid in the order of `s`, or null if there is not enough memory.
-  std::byte* add(std::size_t bytes, const stream_info& s, call_site where) {
-    std::byte* const base = stream_ordered_ ? allocate_async(bytes, s, where) : try_allocate(kind_, bytes, where);
-    if (base == nullptr) return nullptr;
+  bool grow(arena& a, const growth& lack, const stream_info& s, call_site where) final {
+    if (lack.least > room()) return false;
+    spare_record<> chunk(take_record());
+    spare_record<block> b(take_block());
+    b->bytes = chunk->bytes = std::min(lack.wanted, room());
+    b->base = chunk->base = allocate(b->bytes, s, where);
+    if (b->base == nullptr) return false;
     try {
-      if (observer* const w = watcher(); w != nullptr && kind_ == memory_kind::device)
-        w->pool_grew(base, bytes, s, where);
-      sizes_.emplace(base, bytes);
+      chunks_.insert(*chunk);
+      note_added(b->base, b->bytes, s, where);
     } catch (...) {
-      drain_quietly(s);
-      free(base);
+      chunks_.erase(*chunk);
+      wait_ignoring_errors(s);
+      deallocate(b->base, b->bytes);
       throw;
     }
-    reserved_ += bytes;
-    peak_ = greater(peak_, reserved_);
-    return base;
+    (void)chunk.release();
+    b->set_tier(lack.tier);
+    a.receive(*b.release());
+    return true;
   }
 
-  /// Frees a chunk that no work uses.
-  void remove(std::byte* base) noexcept {
-    const std::size_t bytes = sizes_.extract(base).mapped();
-    reserved_ -= bytes;
-    if (observer* const w = watcher()) w->pool_shrank(base, bytes);
-    free(base);
+  [[nodiscard]] std::size_t releasable_bytes(arena& a) noexcept final {
+    const std::lock_guard hold(a.lock);
+    a.lists->merge_all();
+    return a.lists->whole_chunk_bytes();
   }
 
-  /// The size of the chunk that starts at `base`, or 0.
-  [[nodiscard]] std::size_t size_at(std::byte* base) const noexcept {
-    const auto found = sizes_.find(base);
-    return found == sizes_.end() ? 0 : found->second;
+  [[nodiscard]] block* take_releasable(arena& a, std::size_t bytes) final {
+    block* chain = nullptr;
+    const std::lock_guard hold(a.lock);
+    a.lists->each_from_largest([&](block& b) {
+      if (bytes == 0 || a.lists->whole_chunk_bytes() == 0) return false;
+      if (!b.is_whole_chunk()) return true;
+      a.lists->remove(b);
+      b.next = std::exchange(chain, &b);
+      bytes -= std::min(bytes, b.bytes);
+      return true;
+    });
+    return chain;
   }
 
-  [[nodiscard]] bool contains(const std::byte* address) const noexcept {
-    auto above = sizes_.upper_bound(address);
-    if (above == sizes_.begin()) return false;
-    --above;
-    return address < above->first + above->second;
+  void release(arena& /*a*/, block& b) final {
+    allocation* const chunk = chunks_.find(b.base);
+    chunks_.erase(*chunk);
+    note_removed(b.base, b.bytes);
+    deallocate(b.base, b.bytes);
+    record_store::give_back(chunk);
+    record_store::give_back(&b);
   }
 
-  /// Safe to read without the lock.
-  [[nodiscard]] std::size_t reserved() const noexcept { return reserved_.load(std::memory_order_relaxed); }
-  [[nodiscard]] std::size_t peak() const noexcept { return peak_; }
+  [[nodiscard]] bool contains(const std::byte* address) const noexcept final {
+    return chunks_.find(address) != nullptr;
+  }
+
+ protected:
+  [[nodiscard]] bool has_chunks() const noexcept { return !chunks_.empty(); }
 
  private:
-  static hipMemPool_t as_pool(const handle& pool) noexcept { return static_cast<hipMemPool_t>(pool.get()); }
+  /// Null if there is not enough.
+  virtual std::byte* allocate(std::size_t bytes, const stream_info& /*s*/, call_site where) {
+    return try_hip_allocate(settings.kind, bytes, where);
+  }
+  virtual void deallocate(std::byte* base, std::size_t /*bytes*/) noexcept { hip_free(settings.kind, base); }
 
-  std::byte* allocate_async(std::size_t bytes, const stream_info& s, call_site where) {
+  address_index chunks_;
+};
+
+class malloc_async_backing final : public chunk_backing {
+ public:
+  using chunk_backing::chunk_backing;
+
+ private:
+  [[nodiscard]] hipMemPool_t native() const noexcept { return static_cast<hipMemPool_t>(native_.get()); }
+
+  std::byte* allocate(std::size_t bytes, const stream_info& s, call_site where) override {
     if (!native_) {
       // A pool of our own, which keeps what it has: with the default threshold, every wait would trim it.
       hipMemPoolProps properties{};
       properties.allocType = hipMemAllocationTypePinned;
       properties.location.type = hipMemLocationTypeDevice;
-      properties.location.id = device_;
+      properties.location.id = settings.device;
       hipMemPool_t raw = nullptr;
       check_call(hipMemPoolCreate(&raw, &properties), "hipMemPoolCreate", where);
-      handle pool = own(
-          raw, [](void* p) { return hipMemPoolDestroy(static_cast<hipMemPool_t>(p)); }, "hipMemPoolDestroy", device_);
+      handle made = own_handle(
+          raw, [](void* p) { return hipMemPoolDestroy(static_cast<hipMemPool_t>(p)); }, "hipMemPoolDestroy",
+          settings.device);
       std::uint64_t threshold = UINT64_MAX;
       check_call(hipMemPoolSetAttribute(raw, hipMemPoolAttrReleaseThreshold, &threshold), "hipMemPoolSetAttribute",
                  where);
-      native_ = std::move(pool);
+      native_ = std::move(made);
     }
     // ROCm 5.2 dereferences a null stream.
-    const stream_info on = s.native != nullptr ? s : helper_stream(device_, where);
+    const stream_info on = s.native != nullptr ? s : helper_stream(settings.device, where);
     void* memory = nullptr;
-    const hipError_t status = hipMallocFromPoolAsync(&memory, bytes, as_pool(native_), on.native);
-    if (memory == nullptr && sizes_.empty()) native_.reset();
+    const hipError_t status = hipMallocFromPoolAsync(&memory, bytes, native(), on.native);
+    if (memory == nullptr && !has_chunks()) native_.reset();
     if (status == hipErrorOutOfMemory) {
       (void)hipGetLastError();
       return nullptr;
     }
     check_call(status, "hipMallocFromPoolAsync", where);
-    if (on != s) drain_quietly(on);
+    if (on != s) wait_ignoring_errors(on);
     return static_cast<std::byte*>(memory);  // through ROCm 5.6, exhaustion is success with null
   }
 
-  void free(std::byte* base) noexcept {
-    if (!stream_ordered_) return deallocate(kind_, base);
+  void deallocate(std::byte* base, std::size_t /*bytes*/) noexcept override {
     or_report([&] {
-      const stream_info s = helper_stream(device_, {});
-      check_call(hipFreeAsync(base, s.native), "hipFreeAsync", {});
-      check_call(hipStreamSynchronize(s.native), "hipStreamSynchronize", {});
-      check_call(hipMemPoolTrimTo(as_pool(native_), 0), "hipMemPoolTrimTo", {});
+      const stream_info s = helper_stream(settings.device, {});
+      const hipError_t status = hipFreeAsync(base, s.native);
+      is_refused_by_capture(status) ? hip_free(settings.kind, base) : check_call(status, "hipFreeAsync", {});
+      wait_for_stream(s, {});
+      check_call(hipMemPoolTrimTo(native(), 0), "hipMemPoolTrimTo", {});
     });
-    if (sizes_.empty()) native_.reset();
+    if (!has_chunks()) native_.reset();
   }
 
-  memory_kind kind_;
-  int device_;
-  bool stream_ordered_;
   handle native_;
-  std::map<std::byte*, std::size_t, std::less<>> sizes_;
-  std::atomic<std::size_t> reserved_{0};
-  std::size_t peak_ = 0;
 };
 
-}  // namespace hipbuf::detail
+class upstream_backing final : public chunk_backing {
+ public:
+  using chunk_backing::chunk_backing;
+
+ private:
+  std::byte* allocate(std::size_t bytes, const stream_info& s, call_site where) override {
+    std::byte* const base = try_resource_allocate(settings.upstream, settings.kind, bytes, s, where);
+    if (base != nullptr && settings.kind != memory_kind::device)
+      wait_ignoring_errors(s);  // the host may use it at once
+    return base;
+  }
+
+  void deallocate(std::byte* base, std::size_t bytes) noexcept override {
+    const resource_call inside;
+    or_report([&] { settings.upstream.deallocate({from_parts{}, helper_stream(settings.device, {})}, base, bytes); });
+  }
+};
+
+}  // namespace hipbuf::inline v2::detail

@@ -2,45 +2,57 @@
 #pragma once
 
 #include <algorithm>
-#include <deque>
-#include <hipbuf/detail/registry.hpp>
-#include <hipbuf/detail/sizes.hpp>
-#include <hipbuf/detail/streams.hpp>
+#include <hipbuf/detail/base/sizes.hpp>
+#include <hipbuf/detail/memory/users.hpp>
+#include <hipbuf/detail/pool/block.hpp>
+#include <hipbuf/detail/runtime/helper_streams.hpp>
+#include <list>
 #include <vector>
 
-namespace hipbuf::detail {
+namespace hipbuf::inline v2::detail {
 
-/// Its owner locks it. A block is clear once all its `users` are crossed off, and is then passed to `clear`.
+/// Its owner locks it. A block is clear once all its `users` are removed, and is then passed to `clear`.
 class fence_queue {
  public:
   /// Fences a block on each of its users, of which it has at least one. Recording an event costs more than all the
   /// rest, so unless the block is `needed_soon`, several frees share one.
-  void add(allocation& block, bool needed_soon) {
-    const bool record_now = needed_soon || ++unhurried_ % batch == 0;
-    for (const stream_info& user : block.users) {
-      fence& f = fences_.emplace_back(fence{&block, user, {}, {}});
-      // The per-thread stream may be another thread's, and the null stream comes after them all.
-      if (user.native == hipStreamPerThread) f.stream = null_stream(user.device);
-      if (record_now || user.foreign()) or_report([&] { arm(f); });
+  void add(block& freed, bool needed_soon) {
+    const bool record_now = needed_soon || ++unrecorded_ % batch == 0;
+    for (const stream_info& user : freed.users) {
+      const stream_info s = covering_stream(user);
+      if (spares_.empty()) spares_.emplace_back();
+      fences_.splice(fences_.end(), spares_, spares_.begin());
+      fence& f = fences_.back();
+      if (f.stream.device != s.device) f.spare_event.reset();
+      f.freed = &freed;
+      f.stream = s;
+      f.covers_another = s != user;
+      if (record_now || user.foreign()) or_report([&] { record_event(f); });
     }
-    bytes_ += block.bytes;
+    bytes_ += freed.bytes;
+    ++calls_since_full_poll_;
   }
 
-  /// Crosses off the fences that have been passed, without waiting.
+  /// Removes the fences that have been passed, without waiting. It looks beyond a long backlog only now and then, so
+  /// that on average it takes constant time.
   template <class Clear>
   void poll(Clear clear, call_site where) {
     std::vector<stream_info> behind;  // later fences of these streams need no asking
     const void* passed = nullptr;     // nor do those that share this event
+    const bool full = ++calls_since_full_poll_ * skips_per_call >= fences_.size();
+    if (full) calls_since_full_poll_ = 0;
+    std::size_t skipped = 0;
     sweep(clear, [&](fence& f) {
-      if (f.stream.closed() || (f.event && f.event.get() == passed)) return step::cross_off;
-      if (std::find(behind.begin(), behind.end(), f.stream) != behind.end()) return step::keep;
+      if (f.stream.closed() || (f.event && f.event.get() == passed)) return step::remove;
+      if (std::find(behind.begin(), behind.end(), f.stream) != behind.end())
+        return full || ++skipped < skips_per_call ? step::keep : step::stop;
       if (!f.event && !f.stream.foreign()) {
         passed = nullptr;  // since it may be recorded anew
-        if (is_drained(f.stream, where)) return step::cross_off;
-        arm(f);
-      } else if (f.event && check_query(hipEventQuery(as_event(f.event)), "hipEventQuery", where)) {
+        if (!f.covers_another && is_drained(f.stream, where)) return step::remove;
+        record_event(f);
+      } else if (is_readable(f, where) && check_query(hipEventQuery(as_event(f.event)), "hipEventQuery", where)) {
         passed = f.event.get();
-        return step::cross_off;
+        return step::remove;
       }
       behind.push_back(f.stream);
       return step::keep;
@@ -49,35 +61,30 @@ class fence_queue {
 
   /// Has `waiter` wait for the oldest fences, or the host if it is null, until `enough()`.
   template <class Clear, class Enough>
-  void await(const stream_info* waiter, Clear clear, Enough enough, call_site where) {
+  void wait_for_fences(const stream_info* waiter, Clear clear, Enough enough, call_site where) {
     sweep(clear, [&](fence& f) {
       if (enough()) return step::stop;
-      if (f.stream.closed()) return step::cross_off;
-      if (!f.event && !f.stream.foreign()) arm(f);
-      if (f.event && waiter != nullptr) {
+      if (f.stream.closed()) return step::remove;
+      if (!f.event && !f.stream.foreign()) record_event(f);
+      const bool readable = is_readable(f, where);
+      if (readable && waiter != nullptr) {
         check_call(hipStreamWaitEvent(waiter->native, as_event(f.event), 0), "hipStreamWaitEvent", where);
-      } else if (f.event) {
-        check_call(hipEventSynchronize(as_event(f.event)), "hipEventSynchronize", where);
-      } else if (f.stream.foreign() && waiter == nullptr) {  // it may be gone by now
+      } else if (readable) {
+        wait_for_event(as_event(f.event), where);
+      } else if (!f.event && f.stream.foreign() && waiter == nullptr) {  // it may be gone by now
         const device_scope scope(f.stream.device, where);
-        check_call(hipDeviceSynchronize(), "hipDeviceSynchronize", where);
+        wait_for_device(where);
       } else {
         return step::keep;
       }
-      return step::cross_off;
+      return step::remove;
     });
   }
 
   /// Takes over the fences of `other`.
   void adopt(fence_queue& other) {
-    fences_.insert(fences_.end(), other.fences_.begin(), other.fences_.end());
-    other.fences_.clear();
+    fences_.splice(fences_.end(), other.fences_);
     bytes_ += std::exchange(other.bytes_, 0);
-  }
-
-  template <class Visit>
-  void each_block(Visit visit) const {
-    for (const fence& f : fences_) visit(*f.block);
   }
 
   void drop_spare_events() noexcept { spares_.clear(); }
@@ -86,44 +93,51 @@ class fence_queue {
 
  private:
   struct fence {
-    allocation* block;
+    block* freed = nullptr;
     stream_info stream;
-    handle keep;   ///< AMD reads an event's stream when the event is queried.
-    handle event;  ///< Null until it is recorded, which a capture or a failure may put off.
+    handle keep;                  ///< See events_read_their_stream.
+    handle event;                 ///< Null until it is recorded, which a capture or a failure may put off.
+    handle spare_event;           ///< One that an earlier fence left, on the same device.
+    bool covers_another = false;  ///< CUDA promises that of an event on the null stream, and not of a poll.
   };
-  struct spare {
-    handle event;
-    int device;
-  };
-  enum class step : std::uint8_t { cross_off, keep, stop };
+  enum class step : std::uint8_t { remove, keep, stop };
 
   static constexpr std::size_t batch = 16;
+  static constexpr std::size_t skips_per_call = 64;
 
   static bool is_drained(const stream_info& s, call_site where) {
     handle keep;
-    if (!hold(s, keep)) return true;
+    if (!keep_alive(s, keep)) return true;
     const device_scope scope(s.device, where);
-    return !is_capturing(s, where) && check_query(hipStreamQuery(s.native), "hipStreamQuery", where);
+    return !is_capturing(s, where) && is_idle(s, where);
+  }
+
+  static bool is_readable(const fence& f, call_site where) {
+    return f.event && !events_are_unreadable(f.stream, where);
   }
 
   /// Records an event for `f`, and for the stream's other recent fences that have none.
-  void arm(fence& f) {
-    if (!hold(f.stream, f.keep)) return;
+  void record_event(fence& f) {
+    if (!keep_alive(f.stream, f.keep)) return;
     const device_scope scope(f.stream.device, {});
     if (is_capturing(f.stream, {})) return;
-    handle event;
-    if (!spares_.empty() && spares_.back().device == f.stream.device) {
-      event = std::move(spares_.back().event);
-      spares_.pop_back();
-    } else {
-      event = make_event(f.stream.device, {});
+    stay_loaded_for(f.stream);
+    if (events_read_their_stream &&
+        f.stream.foreign()) {  // it may go once the block is freed, so one of ours stands in
+      const stream_info stand_in = waiting_stream(f.stream.device, {});
+      order_unobserved(stand_in, f.stream, {});
+      f.stream = stand_in;
+      keep_alive(f.stream, f.keep);
     }
+    handle event = f.spare_event ? std::move(f.spare_event) : make_event(f.stream.device, {}, false);
     check_call(hipEventRecord(as_event(event), f.stream.native), "hipEventRecord", {});
     f.event = std::move(event);
     if (f.stream.foreign()) return;  // an equal handle may have been another stream's
-    for (auto other = fences_.rbegin(); other != fences_.rend() && other - fences_.rbegin() < 2 * as_signed(batch);
-         ++other) {
-      if (!other->event && other->stream == f.stream) *other = {other->block, f.stream, f.keep, f.event};
+    std::size_t left = 2 * batch;
+    for (auto other = fences_.rbegin(); other != fences_.rend() && left-- != 0; ++other) {
+      if (other->event || other->stream != f.stream) continue;
+      other->keep = f.keep;
+      other->event = f.event;
     }
   }
 
@@ -137,22 +151,27 @@ class fence_queue {
         ++f;
         continue;
       }
-      if (f->event.is_sole_owner() && spares_.size() < most_spares)
-        spares_.push_back({std::move(f->event), f->stream.device});
-      allocation& block = *f->block;
-      f = fences_.erase(f);
-      block.users.pop_back();
-      if (!block.users.empty()) continue;
-      block.has_users = false;
-      bytes_ -= block.bytes;
-      clear(block);
+      block& freed = *f->freed;
+      if (f->event.use_count() == 1) f->spare_event = std::move(f->event);
+      f->event.reset();
+      f->keep.reset();
+      // Those with an event go first, so that few events are made.
+      const auto place = f->spare_event ? spares_.begin() : spares_.end();
+      spares_.splice(place, fences_, f++);
+      if (spares_.size() > most_spares) spares_.pop_back();
+      freed.users.pop_back();
+      if (!freed.users.empty()) continue;
+      freed.has_users = false;
+      bytes_ -= freed.bytes;
+      clear(freed);
     }
   }
 
-  std::deque<fence> fences_;
-  std::vector<spare> spares_;
+  std::list<fence> fences_;
+  std::list<fence> spares_;  ///< Some have an event, of their stream's device.
   std::size_t bytes_ = 0;
-  std::size_t unhurried_ = 0;
+  std::size_t unrecorded_ = 0;
+  std::size_t calls_since_full_poll_ = 0;
 };
 
-}  // namespace hipbuf::detail
+}  // namespace hipbuf::inline v2::detail

@@ -1,16 +1,23 @@
 // The idle blocks of one stream, with splitting and merging in constant time. It makes no HIP call.
 #pragma once
 
-#include <hipbuf/detail/registry.hpp>
-#include <hipbuf/detail/sizes.hpp>
+#include <cstdint>
+#include <hipbuf/detail/pool/size_index.hpp>
+#include <initializer_list>
+#include <utility>
 
-namespace hipbuf::detail {
+namespace hipbuf::inline v2::detail {
 
-/// Two-level segregated fit: a list for each of 32 size classes in every power of two, and bitmaps of the lists that
-/// hold something. A block is its own record, linked to the neighbours that it may merge with.
+/// Where to look for a block.
+enum class search : std::uint8_t {
+  own_tier,  ///< And not in a large block that is out of all proportion.
+  upwards,   ///< In that tier and those above.
+  anywhere,  ///< Missing nothing, and not in constant time.
+};
+
+/// A block is its own record, linked to the neighbours that it may merge with.
 class free_lists {
  public:
-  static constexpr std::size_t granule = base_alignment;
   /// Blocks of this size or more that are freed in a run of equal sizes stay unmerged, and come back last in, first
   /// out.
   static constexpr std::size_t large = mebibyte;
@@ -20,188 +27,243 @@ class free_lists {
   free_lists& operator=(const free_lists&) = delete;
   ~free_lists() { return_spares(); }
 
-  /// An idle block of exactly `bytes`, a multiple of the granule, or null.
+  /// An idle block of exactly `bytes`, a positive multiple of the granule, or null.
   /// @throws std::bad_alloc, with nothing changed.
-  allocation* take(std::size_t bytes) {
-    if (bytes >= large && stack_ != nullptr && stack_->bytes == bytes) {
+  block* take(std::size_t bytes, search where) {
+    if (bytes <= tiny && tiny_[bytes / granule].count != 0) {
+      tiny_bin& bin = tiny_[bytes / granule];
       idle_ -= bytes;
+      --bin.count;
+      return std::exchange(bin.top, bin.top->next);
+    }
+    if (stacked_bytes_ == bytes) {
+      idle_ -= bytes;
+      if (stack_->next == nullptr) stacked_bytes_ = 0;
       return std::exchange(stack_, stack_->next);
     }
-    if (spares_ == nullptr) spares_ = take_record();
-    allocation* const block = take_whole(bytes);
-    if (block == nullptr || block->bytes == bytes) return block;
-    allocation* const rest = std::exchange(spares_, spares_->next);
-    ++splits_;
-    rest->base = block->base + bytes;
-    rest->bytes = block->bytes - bytes;
-    rest->below = block;
-    rest->above = block->above;
-    if (rest->above != nullptr) rest->above->below = rest;
-    block->above = rest;
-    block->bytes = bytes;
-    idle_ += rest->bytes;
-    link(rest);
-    return block;
+    reserve_spare();
+    block* b = where == search::own_tier && bytes < large ? indices_[tier_of(bytes)].find(bytes) : nullptr;
+    if (b != nullptr) {
+      remove(*b);
+    } else {
+      b = take_whole(bytes, where);
+    }
+    if (b != nullptr && b->bytes != bytes) put(split(*b, bytes));
+    return b;
   }
 
   /// An idle block of at least `bytes`, not split, or null.
-  allocation* take_whole(std::size_t bytes) noexcept {
-    if (bytes >= large) unstack();
-    allocation* block = find(bytes);
-    if (block == nullptr) {
-      unstack();
-      merge_pending();
-      block = find(bytes);
+  [[gnu::noinline]] block* take_whole(std::size_t bytes, search where) noexcept {
+    if (bytes >= large || (stack_ != nullptr && stack_->tier != tiers - 1 && where != search::own_tier)) unstack();
+    block* b = find(bytes, where);
+    if (b == nullptr) {
+      merge_all();
+      b = find(bytes, where);
     }
-    if (block == nullptr) return nullptr;
-    unlink(block);
-    idle_ -= block->bytes;
-    return block;
+    if (b != nullptr) remove(*b);
+    return b;
   }
 
-  /// Has the next `take` of `bytes` find a block that fits narrowly, which takes a search through its class.
-  void bring_forward(std::size_t bytes) noexcept {
-    allocation* block = heads_[class_of(bytes)];
-    while (block != nullptr && block->bytes < bytes) block = block->next;
-    if (block == nullptr) return;
-    unlink(block);
-    link(block);
+  void give(block* b) noexcept {
+    idle_ += b->bytes;
+    if (b->bytes <= tiny && tiny_[b->bytes / granule].count != most_of_a_tiny_size) {
+      tiny_bin& bin = tiny_[b->bytes / granule];
+      ++bin.count;
+      b->next = std::exchange(bin.top, b);
+      return;
+    }
+    if (b->bytes < large) return splits_ < many_blocks ? merge(b) : merge_later(b);
+    if (stacked_bytes_ != b->bytes) unstack();
+    stacked_bytes_ = b->bytes;
+    b->next = std::exchange(stack_, b);
+  }
+
+  /// Lengthens a block that was taken by `more` bytes of the idle block above it, if that has them.
+  /// @throws std::bad_alloc, with nothing changed.
+  bool extend(block& b, std::size_t more) {
+    if (idle_above(b) < more) return false;
+    reserve_spare();
+    block& next = *b.above;
+    remove(next);
+    if (next.bytes != more) put(split(next, more));
+    absorb_above(b);
+    return true;
+  }
+
+  [[nodiscard]] std::size_t idle_above(const block& b) noexcept {
+    merge_all();
+    return b.above != nullptr && b.above->idle != 0 ? b.above->bytes : 0;
+  }
+
+  /// Calls `visit` for the idle blocks of each tier, the largest first, until it gives false. It may remove that block.
+  template <class Visit>
+  void each_from_largest(Visit visit) {
+    merge_all();
+    for (unsigned t = tiers; t-- > 0;) indices_[t].each_from_largest(visit);
   }
 
   /// Every idle block, chained by `next`.
-  allocation* take_all() noexcept {
-    unstack();
-    merge_pending();
-    allocation* all = nullptr;
-    while (allocation* const block = take_whole(granule)) block->next = std::exchange(all, block);
+  block* take_all() noexcept {
+    block* all = nullptr;
+    each_from_largest([&](block& b) {
+      remove(b);
+      b.next = std::exchange(all, &b);
+      return true;
+    });
     return all;
   }
 
-  void give(allocation* block) noexcept {
-    idle_ += block->bytes;
-    if (block->bytes < large) return splits_ < crowd ? merge(block) : merge_later(block);
-    if (stack_ != nullptr && stack_->bytes != block->bytes) unstack();
-    block->next = std::exchange(stack_, block);
+  /// Takes a block that is in a list of its size.
+  void remove(block& b) noexcept {
+    unlink(&b);
+    idle_ -= b.bytes;
   }
 
-  /// Parts a block that was taken from its neighbours, so that it can go to other lists.
-  static void cut_out(allocation& block) noexcept {
-    if (block.below != nullptr) std::exchange(block.below, nullptr)->above = nullptr;
-    if (block.above != nullptr) std::exchange(block.above, nullptr)->below = nullptr;
+  /// Makes sure that the next `split` cannot fail.
+  void reserve_spare() {
+    if (spares_ == nullptr) spares_ = take_block();
+  }
+
+  void add_spare(block& record) noexcept { record.next = std::exchange(spares_, &record); }
+
+  /// Shortens a block that was taken to `bytes`, and gives the rest, which is taken too.
+  block& split(block& b, std::size_t bytes) noexcept {
+    block& rest = *std::exchange(spares_, spares_->next);
+    ++splits_;
+    rest.base = b.base + bytes;
+    rest.bytes = b.bytes - bytes;
+    rest.tier = b.tier;
+    rest.below = &b;
+    rest.above = b.above;
+    if (rest.above != nullptr) rest.above->below = &rest;
+    b.above = &rest;
+    b.bytes = bytes;
+    return rest;
+  }
+
+  /// Makes neighbours of two blocks that a border parted.
+  void join(block& low, block& high) noexcept {
+    low.above = &high;
+    high.below = &low;
+    if (low.idle == 0 || high.idle == 0) return;
+    unlink(&high);
+    merge(&high);
+  }
+
+  /// Does the merging that was put off.
+  void merge_all() noexcept {
+    unstack();
+    for (tiny_bin& bin : tiny_) {
+      for (; bin.count != 0; --bin.count) merge(std::exchange(bin.top, bin.top->next));
+    }
+    for (block*& b : pending_) {
+      if (b != nullptr) merge(std::exchange(b, nullptr));
+    }
   }
 
   void return_spares() noexcept {
-    while (spares_ != nullptr) return_record(std::exchange(spares_, spares_->next));
+    while (spares_ != nullptr) record_store::give_back(std::exchange(spares_, spares_->next));
   }
 
   [[nodiscard]] std::size_t idle_bytes() const noexcept { return idle_; }
+  /// Those in chunks that are wholly idle, as far as blocks are merged.
+  [[nodiscard]] std::size_t whole_chunk_bytes() const noexcept { return whole_; }
 
  private:
-  static constexpr unsigned class_bits = 5;
-  static constexpr unsigned classes = 1U << class_bits;
-  static constexpr unsigned levels = 52;
+  /// A few freed blocks of each size up to this stay unmerged too, until no other block will do.
+  static constexpr std::size_t tiny = 4 * kibibyte;
+  static constexpr std::size_t most_of_a_tiny_size = 8;
+  struct tiny_bin {
+    block* top = nullptr;
+    std::size_t count = 0;
+  };
   /// With this many blocks, their records no longer stay in the cache.
-  static constexpr std::ptrdiff_t crowd = 2048;
+  static constexpr std::ptrdiff_t many_blocks = 2048;
+  /// A large block is out of proportion if it is this many times the request.
+  static constexpr std::size_t oversize = 32;
 
-  /// Classes are exact up to 64 granules, and then 32 to each doubling.
-  static unsigned class_of(std::size_t bytes) noexcept {
-    const std::size_t units = bytes / granule;
-    const auto shift = static_cast<unsigned>(63 - __builtin_clzll(units | classes)) - class_bits;
-    return shift * classes + static_cast<unsigned>(units >> shift);
+  [[nodiscard]] block* find(std::size_t bytes, search where) const noexcept {
+    const unsigned own = tier_of(bytes);
+    if (where == search::own_tier) {
+      block* const b = indices_[own].find(bytes);
+      return own == tiers - 1 && b != nullptr && b->bytes / oversize > bytes ? nullptr : b;
+    }
+    block* b = nullptr;
+    for (unsigned t = own; b == nullptr && t < tiers; ++t) b = indices_[t].find(bytes);
+    for (unsigned t = 0; b == nullptr && where == search::anywhere && t < tiers; ++t) b = indices_[t].find_tight(bytes);
+    return b;
   }
 
-  [[nodiscard]] allocation* find(std::size_t bytes) const noexcept {
-    const unsigned own = class_of(bytes);
-    if (heads_[own] != nullptr && heads_[own]->bytes >= bytes) return heads_[own];
-    unsigned level = (own + 1) / classes;
-    std::uint32_t candidates = class_maps_[level] & ~0U << (own + 1) % classes;
-    if (candidates == 0) {
-      const std::uint64_t higher = level_map_ & ~std::uint64_t{1} << level;
-      if (higher == 0) return nullptr;
-      level = static_cast<unsigned>(__builtin_ctzll(higher));
-      candidates = class_maps_[level];
-    }
-    return heads_[level * classes + static_cast<unsigned>(__builtin_ctz(candidates))];
+  /// Makes a block idle that has no idle neighbour.
+  void put(block& b) noexcept {
+    idle_ += b.bytes;
+    link(&b);
   }
 
-  void link(allocation* block) noexcept {
-    const unsigned c = class_of(block->bytes);
-    block->idle = true;
-    block->next = std::exchange(heads_[c], block);
-    if (block->next != nullptr) block->next->previous = block;
-    class_maps_[c / classes] |= 1U << c % classes;
-    level_map_ |= std::uint64_t{1} << c / classes;
+  [[gnu::always_inline]] void link(block* b) noexcept {
+    b->idle = 1;
+    whole_ += b->bytes * std::size_t{b->is_whole_chunk()};
+    indices_[b->tier].insert(b);
   }
 
-  void unlink(allocation* block) noexcept {
-    block->idle = false;
-    const unsigned c = class_of(block->bytes);
-    if (heads_[c] != block) {
-      block->previous->next = block->next;
-      if (block->next != nullptr) block->next->previous = block->previous;
-      return;
-    }
-    heads_[c] = block->next;  // a head's `previous` is never read, which spares waiting for the new one's record
-    if (block->next != nullptr) return __builtin_prefetch(block->next, 1);
-    class_maps_[c / classes] &= ~(1U << c % classes);
-    if (class_maps_[c / classes] == 0) level_map_ &= ~(std::uint64_t{1} << c / classes);
+  [[gnu::always_inline]] void unlink(block* b) noexcept {
+    b->idle = 0;
+    whole_ -= b->bytes * std::size_t{b->is_whole_chunk()};
+    indices_[b->tier].remove(b);
   }
 
-  void merge(allocation* block) noexcept {
-    const auto absorb_above = [this](allocation* low) {
-      allocation* const high = low->above;
-      low->bytes += high->bytes;
-      low->above = high->above;
-      if (low->above != nullptr) low->above->below = low;
-      high->next = std::exchange(spares_, high);
-      --splits_;
-    };
-    if (block->above != nullptr && block->above->idle) {
-      unlink(block->above);
-      absorb_above(block);
+  void absorb_above(block& low) noexcept {
+    block* const high = low.above;
+    low.bytes += high->bytes;
+    low.above = high->above;
+    if (low.above != nullptr) low.above->below = &low;
+    high->next = std::exchange(spares_, high);
+    --splits_;
+  }
+
+  void merge(block* b) noexcept {
+    if (b->above != nullptr && b->above->idle != 0) {
+      unlink(b->above);
+      absorb_above(*b);
     }
-    if (block->below != nullptr && block->below->idle) {
-      block = block->below;
-      unlink(block);
-      absorb_above(block);
+    if (b->below != nullptr && b->below->idle != 0) {
+      b = b->below;
+      unlink(b);
+      absorb_above(*b);
     }
-    link(block);
+    link(b);
   }
 
   /// Merges a block two frees later. Until then, the records that merging will touch are on their way to the cache:
   /// first its neighbours, and then theirs.
-  void merge_later(allocation* block) noexcept {
-    __builtin_prefetch(block->below, 1);
-    __builtin_prefetch(block->above, 1);
+  void merge_later(block* b) noexcept {
+    __builtin_prefetch(hot_line(b->below), 1);
+    __builtin_prefetch(hot_line(b->above), 1);
     if (pending_[1] != nullptr) merge(pending_[1]);
-    pending_[1] = std::exchange(pending_[0], block);
+    pending_[1] = std::exchange(pending_[0], b);
     if (pending_[1] == nullptr) return;
-    for (const allocation* neighbour : {pending_[1]->below, pending_[1]->above}) {
-      if (neighbour == nullptr || !neighbour->idle) continue;
-      __builtin_prefetch(neighbour->previous, 1);
-      __builtin_prefetch(neighbour->next, 1);
-      __builtin_prefetch(neighbour->above, 1);
-    }
-  }
-
-  void merge_pending() noexcept {
-    for (allocation*& block : pending_) {
-      if (block != nullptr) merge(std::exchange(block, nullptr));
+    for (const block* neighbour : {pending_[1]->below, pending_[1]->above}) {
+      if (neighbour == nullptr || neighbour->idle == 0) continue;
+      __builtin_prefetch(hot_line(neighbour->previous), 1);
+      __builtin_prefetch(hot_line(neighbour->next), 1);
+      __builtin_prefetch(hot_line(neighbour->above), 1);
     }
   }
 
   void unstack() noexcept {
     while (stack_ != nullptr) merge(std::exchange(stack_, stack_->next));
+    stacked_bytes_ = 0;
   }
 
   std::size_t idle_ = 0;
+  std::size_t whole_ = 0;
   std::ptrdiff_t splits_ = 0;  ///< Less merges, so about the number of blocks.
-  allocation* pending_[2] = {};
-  allocation* stack_ = nullptr;
-  allocation* spares_ = nullptr;
-  std::uint64_t level_map_ = 0;
-  std::uint32_t class_maps_[levels] = {};
-  allocation* heads_[levels * classes] = {};
+  block* pending_[2] = {};
+  block* stack_ = nullptr;
+  std::size_t stacked_bytes_ = 0;  ///< The size of each block there.
+  block* spares_ = nullptr;
+  tiny_bin tiny_[tiny / granule + 1];
+  size_index indices_[tiers];
 };
 
-}  // namespace hipbuf::detail
+}  // namespace hipbuf::inline v2::detail

@@ -3,10 +3,10 @@
 
 #include <bit>
 #include <cstring>
-#include <hipbuf/detail/kernel_argument.hpp>
+#include <hipbuf/detail/launch/kernel_argument.hpp>
 #include <hipbuf/detail/rtc/signature.hpp>
 
-namespace hipbuf::detail::rtc {
+namespace hipbuf::inline v2::detail::rtc {
 
 static_assert(std::endian::native == std::endian::little, "a narrow integer is read from the start of a wide one");
 
@@ -22,6 +22,7 @@ struct argument {
   std::uint64_t word = 0;       ///< An integer, extended by its sign, or the address of the first element.
   section memory;               ///< With null data if it names none.
   bool is_owner = false;
+  bool concurrent = false;
   bool holds_bytes = false;  ///< Memory of std::byte, which suits a pointer to anything.
 };
 
@@ -32,7 +33,9 @@ concept device_memory = operand<X> && is_device_typed<view_type_of<X>>;
 template <class X>
 auto keep(X&& x) {
   using given = std::remove_cvref_t<X>;
-  if constexpr (device_memory<X>) {
+  if constexpr (is_concurrent_use<given>) {
+    return keep(x.memory);
+  } else if constexpr (device_memory<X>) {
     static_assert(lasting<X>, "hipbuf: a temporary owner cannot be a kernel's argument");
     return view_of(x);
   } else if constexpr (std::is_null_pointer_v<given>) {
@@ -53,7 +56,8 @@ inline argument describe(const Kept& kept) noexcept {
   if constexpr (is_device_typed<Kept>) {
     argument a(given, &kept, reinterpret_cast<std::uintptr_t>(kept.data()));
     if (!kept.empty()) a.memory = section_of(kept);
-    a.is_owner = !is_device_typed<std::remove_cvref_t<Original>>;
+    a.is_owner = owner<Original>;
+    a.concurrent = is_concurrent_use<std::remove_cvref_t<Original>>;
     a.holds_bytes = std::is_same_v<typename Kept::value_type, std::byte>;
     return a;
   } else if constexpr (std::is_pointer_v<Kept>) {
@@ -150,11 +154,11 @@ inline const void* address_for(const argument& a, const type* wanted) noexcept {
 inline access access_for(const argument& a, const type* wanted) noexcept {
   const bool writes = (wanted != nullptr ? *wanted : a.given).read_only == 0;
   if (a.given.what != kind::untyped || wanted == nullptr || wanted->what != kind::pointer) {
-    return {a.memory, writes, a.given.what == kind::pointer};
+    return {a.memory, writes, a.given.what == kind::pointer, a.concurrent};
   }
   const void* pointer = nullptr;
   std::memcpy(&pointer, a.bytes, sizeof pointer);
   return access_at(pointer, writes);
 }
 
-}  // namespace hipbuf::detail::rtc
+}  // namespace hipbuf::inline v2::detail::rtc

@@ -2,12 +2,13 @@
 #pragma once
 
 #include <atomic>
+#include <hipbuf/detail/base/map.hpp>
 #include <hipbuf/detail/rtc/compiler.hpp>
 #include <hipbuf/detail/rtc/disk_cache.hpp>
-#include <hipbuf/detail/runtime.hpp>
+#include <hipbuf/detail/runtime/process.hpp>
 #include <mutex>
 
-namespace hipbuf::detail::rtc {
+namespace hipbuf::inline v2::detail::rtc {
 
 /// All that decides what the compiler gives.
 inline std::string cache_key(const source& program, const include_scan& includes, const std::string& architecture,
@@ -15,6 +16,7 @@ inline std::string cache_key(const source& program, const include_scan& includes
   static const std::size_t library = std::hash<std::string>{}(source::prelude());
   std::string key;
   pack(key, compiler);
+  pack(key, includes.environment().packed);
   pack(key, architecture);
   pack(key, program.translation_unit(std::to_string(library), kernels));
   for (const std::string& flag : program.flags(architecture)) pack(key, flag);
@@ -25,6 +27,10 @@ inline std::string cache_key(const source& program, const include_scan& includes
   for (const auto& [path, text] : includes.files()) {
     pack(key, "file " + path.string());
     pack(key, text);
+  }
+  for (const auto& [tried, path] : includes.lookups()) {
+    pack(key, "lookup " + tried);
+    pack(key, path.native());
   }
   return key;
 }
@@ -48,7 +54,7 @@ class binary_cache final : public service {
 
   std::shared_ptr<const binary> get(const source& program, const std::string& architecture,
                                     std::span<const std::string> kernels, call_site where) {
-    const include_scan includes(program);
+    const include_scan includes(program, kernels);
     const auto build = [&] {
       ++compiles_;
       return std::make_shared<const binary>(compile(program, includes, architecture, kernels, where));
@@ -56,7 +62,8 @@ class binary_cache final : public service {
     if (!includes.complete()) return build();
 
     const disk_cache disk = disk_cache::from_environment(where);
-    const std::string key = cache_key(program, includes, architecture, kernels, compiler_version(where));
+    const std::string compiler = compiler_version(where);
+    const std::string key = cache_key(program, includes, architecture, kernels, compiler);
     const std::shared_ptr<entry> mine = find_or_add(key);
     const std::lock_guard lock(mine->filling);  // threads that ask at once wait here for the first
     if (mine->value != nullptr) return mine->value;
@@ -65,7 +72,8 @@ class binary_cache final : public service {
     } else {
       auto built = build();
       // The compiler read the headers itself. If one was edited meanwhile, the result does not belong to this key.
-      if (include_scan(program).files() != includes.files()) return built;
+      const include_scan after(program, kernels);
+      if (!after.complete() || cache_key(program, after, architecture, kernels, compiler) != key) return built;
       disk.store(key, serialize(*built));
       mine->value = std::move(built);
     }
@@ -134,7 +142,7 @@ class binary_cache final : public service {
   std::size_t limit_;
   std::atomic<std::size_t> compiles_{0};
   std::mutex lock_;
-  std::map<std::string, slot> slots_;
+  map<std::string, slot> slots_;
   std::size_t bytes_ = 0;
   std::uint64_t clock_ = 0;
 };
@@ -144,4 +152,4 @@ HIPBUF_DETAIL_SHARED inline binary_cache& binaries() {
   return *cache;
 }
 
-}  // namespace hipbuf::detail::rtc
+}  // namespace hipbuf::inline v2::detail::rtc

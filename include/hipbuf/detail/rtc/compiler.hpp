@@ -2,17 +2,15 @@
 #pragma once
 
 #include <hipbuf/detail/rtc/includes.hpp>
-#include <hipbuf/detail/rtc/signature.hpp>
+#include <hipbuf/detail/rtc/kernel_info.hpp>
 
-namespace hipbuf::detail::rtc {
+namespace hipbuf::inline v2::detail::rtc {
 
 /// A code object, and the symbol in it of each kernel that was asked for.
 struct binary {
   std::string code;
   std::vector<std::string> symbols;
 };
-
-using signature = std::vector<type>;
 
 /// The parameters of the kernel of that index, which `source::translation_unit` left in the code object.
 inline std::optional<signature> read_signature(std::string_view code, std::size_t index) {
@@ -82,12 +80,13 @@ class compilation {
     return bytes;
   }
 
-  [[nodiscard]] std::string symbol(const std::string& kernel) const {
+  [[nodiscard]] std::string symbol(const std::string& expression, const std::string& kernel) const {
     const char* lowered = nullptr;
-    const hiprtcResult result = hiprtcGetLoweredName(native_.get(), kernel.c_str(), &lowered);
+    const hiprtcResult result = hiprtcGetLoweredName(native_.get(), expression.c_str(), &lowered);
     if (result == HIPRTC_ERROR_NAME_EXPRESSION_NOT_VALID) {
       fail<usage_error>(where_,
                         "the compiler gives no symbol for %s: it is not __global__, or this is an early ROCm 5, which "
+                        "finds no kernel that is overloaded or in an unnamed namespace, and "
                         "needs every template argument spelt out as a plain value or type",
                         kernel.c_str());
     }
@@ -112,44 +111,52 @@ class compilation {
   call_site where_;
 };
 
-/// Compilers word their logs differently, so the cause is found by compiling less.
-[[noreturn]] inline void explain_failure(const compilation& failed, const source& program, const include_scan& includes,
-                                         const std::string& architecture, std::span<const std::string> kernels,
-                                         call_site where) {
-  const std::string message = format("cannot compile \"%s\" for %s:", program.name(), architecture.c_str());
-  if (failed.rejected()) {
-    const std::string bare = program.translation_unit(source::prelude(), {});
-    if (const compilation alone(program, includes, architecture, bare, {}, where); !alone.succeeded()) {
-      throw compile_error(message, alone.log(), where);
-    }
-    for (const std::string& kernel : kernels) {
-      // This names the kernel without instantiating its body.
-      const std::string probe = format(
-          "#line 1 \"kernel name\"\nstatic_assert(sizeof(hipbuf_detail_signature<"
-          "decltype(&%s)>) != 0, \"\");\n",
-          kernel.c_str());
-      if (const compilation named(program, includes, architecture, bare + probe, {}, where); named.rejected()) {
-        fail<usage_error>(where, "\"%s\" has no kernel %s, or has several that the name could mean:\n%s",
-                          program.name(), kernel.c_str(), named.log().c_str());
-      }
+/// Compilers word their logs differently, so the cause of a rejection is found by compiling less.
+inline void require_kernels(const source& program, const include_scan& includes, const std::string& architecture,
+                            std::span<const std::string> kernels, call_site where) {
+  const std::string bare = program.translation_unit(source::prelude(), {});
+  for (const std::string& kernel : kernels) {
+    // This names the kernel without instantiating its body.
+    const std::string probe = format(
+        "#line 1 \"kernel name\"\nstatic_assert(sizeof(hipbuf_detail_kernel(%s)) != 0, \"\");\n", kernel.c_str());
+    if (const compilation named(program, includes, architecture, bare + probe, {}, where); named.rejected()) {
+      fail<usage_error>(where,
+                        "\"%s\" has no kernel %s, or has several that the name could mean (a template needs its <>, "
+                        "and an overload a static_cast):\n%s",
+                        program.name(), kernel.c_str(), named.log().c_str());
     }
   }
-  throw compile_error(message, failed.log(), where);
 }
 
 inline binary compile(const source& program, const include_scan& includes, const std::string& architecture,
                       std::span<const std::string> kernels, call_site where) {
-  const compilation run(program, includes, architecture, program.translation_unit(source::prelude(), kernels), kernels,
+  const auto refuse = [&](const compilation& failed) {
+    throw compile_error(format("cannot compile \"%s\" for %s:", program.name(), architecture.c_str()), failed.log(),
                         where);
-  if (!run.succeeded()) explain_failure(run, program, includes, architecture, kernels, where);
+  };
+  const auto attempt = [&](std::span<const std::string> wanted, std::span<const std::string> names, naming how) {
+    return compilation(program, includes, architecture, program.translation_unit(source::prelude(), wanted, how), names,
+                       where);
+  };
+  std::vector<std::string> expressions(kernels.begin(), kernels.end());
+  compilation run = attempt(kernels, expressions, naming::direct);
+  if (run.rejected()) {
+    if (const compilation alone = attempt({}, {}, naming::direct); !alone.succeeded()) refuse(alone);
+    for (std::size_t i = 0; i != kernels.size(); ++i) {
+      expressions[i] = indirect_name_expression(kernel_pointer(i), kernels[i]);
+    }
+    run = attempt(kernels, expressions, naming::indirect);
+    if (run.rejected()) require_kernels(program, includes, architecture, kernels, where);
+  }
+  if (!run.succeeded()) refuse(run);
   binary result{run.code(), {}};
   for (std::size_t i = 0; i != kernels.size(); ++i) {
     if (!read_signature(result.code, i)) {
       fail<usage_error>(where, "the flags of \"%s\" must let the compiler give plain machine code", program.name());
     }
-    result.symbols.push_back(run.symbol(kernels[i]));
+    result.symbols.push_back(run.symbol(expressions[i], kernels[i]));
   }
   return result;
 }
 
-}  // namespace hipbuf::detail::rtc
+}  // namespace hipbuf::inline v2::detail::rtc

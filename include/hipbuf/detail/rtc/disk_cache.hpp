@@ -1,7 +1,7 @@
 // Keeps values in files that many processes share without a lock. No trouble with the disk is an error.
 //
-// An entry holds a checksum, its whole key and its value, so neither damage nor two keys with one file name can give
-// a wrong value. It appears by a rename, so no reader sees half of one.
+// An entry holds its size, a checksum, its whole key and its value, so neither damage nor two keys with one file name
+// can give a wrong value. It appears by a rename, so no reader sees half of one.
 #pragma once
 
 #include <fcntl.h>
@@ -9,11 +9,12 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <hipbuf/detail/environment.hpp>
+#include <hipbuf/detail/base/environment.hpp>
 #include <hipbuf/detail/rtc/files.hpp>
+#include <hipbuf/detail/rtc/text.hpp>
 #include <vector>
 
-namespace hipbuf::detail::rtc {
+namespace hipbuf::inline v2::detail::rtc {
 
 class disk_cache {
  public:
@@ -30,7 +31,7 @@ class disk_cache {
       return fs::path(value == nullptr ? "" : value);
     };
     fs::path root = setting("HIPBUF_CACHE_DIR");
-    if (root == "off") return {{}, 0};
+    if (lower_case(trimmed(root.native(), " \t\r\n")) == "off") return {{}, 0};
     if (root.empty() && setting("XDG_CACHE_HOME").is_absolute()) root = setting("XDG_CACHE_HOME") / "hipbuf";
     if (root.empty() && setting("HOME").is_absolute()) root = setting("HOME") / ".cache" / "hipbuf";
     return {root, number_from_environment("HIPBUF_CACHE_LIMIT", where, true).value_or(default_limit)};
@@ -41,12 +42,17 @@ class disk_cache {
   [[nodiscard]] std::optional<std::string> load(std::string_view key) const {
     if (!is_private()) return std::nullopt;
     const fs::path path = folder_ / digest(key);
-    const std::optional<std::string> entry = read_file(path);
+    // A FIFO would block the open.
+    const int descriptor = open(path.c_str(), O_RDONLY | O_NONBLOCK | O_NOFOLLOW | O_NOCTTY | O_CLOEXEC);
+    if (descriptor < 0) return std::nullopt;
+    const std::unique_ptr<std::FILE, file_closer> file(fdopen(descriptor, "rb"));
+    if (file == nullptr) (void)close(descriptor);
+    const std::optional<std::string> entry = file == nullptr ? std::nullopt : read_entry(file.get());
     if (!entry) return std::nullopt;
     std::string_view rest = *entry;
     const auto checksum = unpack(rest);
     if (checksum != digest(rest) || unpack(rest) != key) return std::nullopt;
-    (void)utimensat(AT_FDCWD, path.c_str(), nullptr, 0);  // the entries that go first are the least recently used
+    (void)futimens(descriptor, nullptr);  // the entries that go first are the least recently used
     return std::string(rest);
   }
 
@@ -55,21 +61,24 @@ class disk_cache {
     std::string body;
     pack(body, key);
     body += value;
+    std::string checked;
+    pack(checked, digest(body));
     std::string entry;
-    pack(entry, digest(body));
-    entry += body;
+    pack(entry, checked.append(body));
     if (entry.size() > limit_) return;
 
     std::error_code ignored;
     fs::create_directories(folder_.parent_path(), ignored);
     (void)mkdir(folder_.c_str(), S_IRWXU);
     if (!is_private()) return;
-    shrink_to(limit_ - entry.size());
+    const fs::path path = folder_ / digest(key);
+    if (fs::is_directory(fs::symlink_status(path, ignored))) fs::remove_all(path, ignored);  // rename replaces the rest
+    shrink_to(limit_ - entry.size(), path);
     std::string draft = (folder_ / "draft-XXXXXX").string();
     const int file = mkostemp(draft.data(), O_CLOEXEC);
     if (file < 0) return;
     const bool written = write(file, entry.data(), entry.size()) == static_cast<ssize_t>(entry.size());
-    if (close(file) != 0 || !written || std::rename(draft.c_str(), (folder_ / digest(key)).c_str()) != 0) {
+    if (close(file) != 0 || !written || std::rename(draft.c_str(), path.c_str()) != 0) {
       (void)unlink(draft.c_str());
     }
   }
@@ -82,8 +91,21 @@ class disk_cache {
            status.st_uid == geteuid() && (status.st_mode & (S_IRWXG | S_IRWXO)) == 0;
   }
 
-  /// The drafts of killed writers count, and age out, as entries do.
-  void shrink_to(std::size_t bytes) const {
+  /// What follows the size, which is read only from a plain file that has that size.
+  [[nodiscard]] std::optional<std::string> read_entry(std::FILE* file) const {
+    struct stat status{};
+    std::uint64_t size = 0;
+    if (fstat(fileno(file), &status) != 0 || !S_ISREG(status.st_mode) || std::fread(&size, sizeof size, 1, file) != 1 ||
+        size > limit_ || size + sizeof size != static_cast<std::uint64_t>(status.st_size)) {
+      return std::nullopt;
+    }
+    std::string entry(size, '\0');
+    if (std::fread(entry.data(), 1, entry.size(), file) != entry.size()) return std::nullopt;
+    return entry;
+  }
+
+  /// The drafts of killed writers count, and age out, as entries do. The entry that is being replaced does not count.
+  void shrink_to(std::size_t bytes, const fs::path& replaced) const {
     struct file {
       fs::file_time_type used;
       std::uintmax_t size;
@@ -94,13 +116,13 @@ class disk_cache {
     for (fs::directory_iterator next(folder_, problem); !problem && next != fs::end(next); next.increment(problem)) {
       std::error_code vanished;
       file found{next->last_write_time(vanished), next->file_size(vanished), next->path()};
-      if (!vanished) files.push_back(std::move(found));
+      if (!vanished && found.path != replaced) files.push_back(std::move(found));
     }
     std::sort(files.begin(), files.end(), [](const file& a, const file& b) { return a.used > b.used; });
     std::uintmax_t total = 0;
     for (const file& f : files) {
-      total += f.size;
-      if (total > bytes) fs::remove(f.path, problem);
+      if (f.size <= bytes) total += f.size;  // one that has to go anyway takes no others with it
+      if (f.size > bytes || total > bytes) fs::remove(f.path, problem);
     }
   }
 
@@ -108,4 +130,4 @@ class disk_cache {
   std::size_t limit_;
 };
 
-}  // namespace hipbuf::detail::rtc
+}  // namespace hipbuf::inline v2::detail::rtc

@@ -1,73 +1,50 @@
-// Finds the files that a program may include, without running the compiler.
+// Finds all that a compile may read beside the program itself, without running the compiler.
 //
-// It errs towards too many: it follows directives in comments and in dead branches of #if, and takes every file that
-// a name could stand for. That costs at most a needless compile, where too few would run stale code.
+// It takes every file that a name could stand for, so that one which appears later and hides another is seen too.
 #pragma once
 
-#include <cstdlib>
+#include <hipbuf/detail/base/map.hpp>
+#include <hipbuf/detail/rtc/compiler_environment.hpp>
+#include <hipbuf/detail/rtc/directives.hpp>
 #include <hipbuf/detail/rtc/source.hpp>
-#include <map>
-#include <set>
 
-namespace hipbuf::detail::rtc {
-
-/// Takes blanks, line splices and block comments off the front.
-inline void skip_blanks(std::string_view& text) noexcept {
-  for (std::size_t before = 0; before != text.size();) {
-    before = text.size();
-    for (const std::string_view blank : {" ", "\t", "\\\n", "\\\r\n"}) {
-      if (text.starts_with(blank)) text.remove_prefix(blank.size());
-    }
-    if (text.starts_with("/*")) text.remove_prefix(std::min(text.find("*/", 2), text.size() - 2) + 2);
-  }
-}
-
-/// Takes `word`, and the blanks before it, off the front if it is there.
-inline bool skip_word(std::string_view& text, std::string_view word) noexcept {
-  skip_blanks(text);
-  if (!text.starts_with(word)) return false;
-  text.remove_prefix(word.size());
-  return true;
-}
-
-/// The name in `"name"` or `<name>` at the front.
-inline std::optional<std::string> header_name(std::string_view text) {
-  skip_blanks(text);
-  if (!text.starts_with('"') && !text.starts_with('<')) return std::nullopt;
-  return std::string(text.substr(1, text.find_first_of(text[0] == '"' ? "\"\n" : ">\n", 1) - 1));
-}
-
-inline std::string macro_name(std::string_view text) {
-  skip_blanks(text);
-  return std::string(text.substr(0, text.find_first_of(" \t\r\n()/\"<\\")));
-}
+namespace hipbuf::inline v2::detail::rtc {
 
 class include_scan {
  public:
-  explicit include_scan(const source& program) : program_(&program), folders_(program.options().include_folders) {
-    if constexpr (reads_include_variables) {
-      add_folders_from("CPATH");
-      add_folders_from("CPLUS_INCLUDE_PATH");
-    }
-    for (const std::string_view flag : program.options().flags) {
-      for (const char* start : {"-i", "--include", "--pre-include", "--sysroot", "--options-file", "-Wp,", "@"}) {
-        if (flag.starts_with(start)) complete_ = false;
+  explicit include_scan(const source& program, std::span<const std::string> kernels = {})
+      : program_(&program), reader_(program.options().definitions), folders_(program.options().include_folders) {
+    folders_.insert(folders_.end(), environment_.include_folders.begin(), environment_.include_folders.end());
+    check_flags(program.options().flags);
+    check_flags(environment_.flags);
+    for (const std::string& kernel : kernels) reader_.read(kernel);
+    for (const std::string& name : reader_.read(program.text())) follow(name, {});
+    for (const auto& [header, text] : program.options().headers) {
+      const fs::path folder = fs::path(header).parent_path();
+      for (const std::string& name : reader_.read(text)) {
+        if (looks_beside_memory_headers) take(name, "." / folder / name);
+        follow(name, folder);
       }
     }
-    scan(program.text(), {});
-    for (const auto& header : program.options().headers) scan(header.second, {});
-    for (const std::string& macro : followed_macros_) complete_ = complete_ && !defined_macros_.contains(macro);
+    if (uses_system_headers_) follow_system_headers();
+    if (rejects_byte_order_mark) check_marked_files();
+    complete_ = complete_ && reader_.sure();
   }
 
-  /// False if the program may read a file that was not found here, so that it must not be cached.
+  /// False if the result may depend on something that was not found here, so that it must not be cached.
   [[nodiscard]] bool complete() const noexcept { return complete_; }
 
+  [[nodiscard]] const compiler_environment& environment() const noexcept { return environment_; }
+
   /// The path and text of each file.
-  [[nodiscard]] const std::map<fs::path, std::string>& files() const noexcept { return files_; }
+  [[nodiscard]] const map<fs::path, std::string>& files() const noexcept { return files_; }
+
+  /// The file that each path tried led to. It changes with a link, even if the files stay the same.
+  [[nodiscard]] const map<std::string, fs::path>& lookups() const noexcept { return lookups_; }
 
   /// The files that start with a byte-order mark, by the names that stand for them and for no other file.
-  [[nodiscard]] std::map<std::string, fs::path> marked_files() const {
-    std::map<std::string, fs::path> marked;
+  [[nodiscard]] map<std::string, fs::path> marked_files() const {
+    map<std::string, fs::path> marked;
     for (const auto& [name, paths] : meanings_) {
       if (paths.size() == 1 && files_.at(*paths.begin()).starts_with(byte_order_mark)) marked[name] = *paths.begin();
     }
@@ -75,79 +52,98 @@ class include_scan {
   }
 
  private:
-  void add_folders_from(const char* variable) {
-    const char* const value = std::getenv(variable);
-    if (value == nullptr || *value == '\0') return;
-    const std::string_view list = value;
-    for (std::size_t begin = 0; begin <= list.size();) {
-      const std::size_t end = std::min(list.find(':', begin), list.size());
-      folders_.emplace_back(end == begin ? "." : list.substr(begin, end - begin));
-      begin = end + 1;
+  void check_flags(std::span<const std::string> words) {
+    for (const flag& f : parse_flags(words)) {
+      if (!is_self_contained(f)) complete_ = false;
+      if (f.name == "-D") reader_.read(f.value);
     }
   }
 
-  void scan(std::string_view text, const fs::path& folder) {
-    if (text.starts_with(byte_order_mark)) text.remove_prefix(byte_order_mark.size());
-    for (std::size_t at = 0; at != text.size(); ++at) {
-      if (text[at] != '#' && text[at] != '_') continue;
-      std::string_view rest = text.substr(at);
-      const bool asks = rest.starts_with("__has_include");
-      if (!skip_word(rest, asks ? "__has_" : "#")) continue;
-      if (skip_word(rest, "define")) defined_macros_.insert(macro_name(rest));
-      if (!skip_word(rest, "include")) continue;
-      skip_word(rest, "_next");
-      if (asks && !skip_word(rest, "(")) continue;
-      std::string_view lead = text.substr(0, at);
-      lead.remove_prefix(lead.rfind('\n') + 1);
-      skip_blanks(lead);
-      if (const auto name = header_name(rest)) {
-        follow(*name, folder);
-      } else if (asks || lead.empty()) {
-        follow_macro(rest, folder);
+  /// `includer` is the folder of the file that has the name. For text in memory it is relative.
+  void follow(const std::string& name, const fs::path& includer) {
+    bool found = (includer.is_absolute() || name.starts_with('/')) && take(name, includer / name);
+    for (const fs::path& folder : folders_) found = take(name, folder / name) || found;
+    if (!local_header_folder.empty()) take(name, fs::path(local_header_folder) / name);
+    for (const fs::path& spelling : {fs::path(name), includer / name}) {
+      found = found || program_->options().headers.contains(spelling.lexically_normal().string());
+    }
+    if (!found && !local_header_folder.empty()) uses_system_headers_ = true;
+
+    const std::string normal = fs::path(name).lexically_normal().string();
+    if (!normal.starts_with("../")) return;
+    // The name also leads out of the compiler's own folders. Those for text in memory are two below the temporary one.
+    if (!found) complete_ = false;
+    std::error_code none;
+    for (std::string_view rest = std::string_view(normal).substr(3); rest.starts_with("../");) {
+      rest.remove_prefix(3);
+      take(name, fs::temp_directory_path(none) / rest);
+    }
+  }
+
+  /// The system's headers look for each other in the program's folders first.
+  void follow_system_headers() {
+    std::string_view names =
+        "alloca.h assert.h ctype.h endian.h errno.h features.h features-time64.h float.h limits.h math.h "
+        "stdarg.h stdc-predef.h stddef.h stdint.h stdio.h stdlib.h string.h strings.h time.h wchar.h";
+    while (!names.empty()) {
+      const std::string name(take_field(names, ' '));
+      for (const fs::path& folder : folders_) take(name, folder / name);
+    }
+    for (const fs::path& folder : folders_) {
+      std::error_code absent;
+      if (fs::exists(folder / "bits", absent) || fs::exists(folder / "gnu", absent) ||
+          fs::exists(folder / "sys", absent)) {
+        complete_ = false;
       }
     }
   }
 
-  /// `#include HEADER` can be followed if the options define HEADER and no file does.
-  void follow_macro(std::string_view rest, const fs::path& folder) {
-    const std::string& macro = *followed_macros_.insert(macro_name(rest)).first;
-    const auto& definitions = program_->options().definitions;
-    const auto found = definitions.find(macro);
-    const auto name = found == definitions.end() ? std::nullopt : header_name(found->second);
-    if (name) {
-      follow(*name, folder);
-    } else {
-      complete_ = false;
+  /// `compilation` gives these from memory and adds their folders, which makes more places to look for every name.
+  void check_marked_files() {
+    const std::size_t known = files_.size();
+    for (const auto& [marked, path] : marked_files()) {
+      for (const auto& [name, paths] : std::map(meanings_)) {
+        for (const fs::path& folder : {path.parent_path(), "." / fs::path(marked).parent_path()}) {
+          take({}, folder / name);
+        }
+      }
     }
+    if (files_.size() != known) complete_ = false;
   }
 
-  void follow(const std::string& name, const fs::path& includer) {
-    if (!includer.empty() || name.starts_with('/')) take(name, includer / name);
-    for (const fs::path& folder : folders_) take(name, folder / name);
-  }
-
-  void take(const std::string& name, const fs::path& candidate) {
+  /// Tells whether there is such a file. With no `name` it is not recorded as the meaning of one.
+  bool take(const std::string& name, const fs::path& candidate) {
+    std::set<fs::path> unnamed;
+    std::set<fs::path>& meanings = name.empty() ? unnamed : meanings_[name];
     std::error_code problem;
-    if (!fs::is_regular_file(candidate, problem)) return;
+    const fs::file_type type = fs::status(candidate, problem).type();
+    if (type == fs::file_type::not_found || type == fs::file_type::directory) return false;
     // A file that is a link looks for its own headers beside the link, so only the folder is resolved.
     const fs::path path = fs::canonical(candidate.parent_path(), problem) / candidate.filename();
     if (!files_.contains(path)) {
-      std::optional<std::string> text = read_file(path);
-      if (problem || !text) {
+      std::optional<std::string> text = type == fs::file_type::regular && !problem ? read_file(path) : std::nullopt;
+      if (!text) {
         complete_ = false;
-        return;
+        return true;
       }
-      scan(files_.emplace(path, std::move(*text)).first->second, path.parent_path());
+      for (const std::string& inner : reader_.read(files_.emplace(path, std::move(*text)).first->second)) {
+        follow(inner, path.parent_path());
+      }
     }
-    meanings_[name].insert(path);
+    lookups_[candidate.string()] = path;
+    meanings.insert(path);
+    return true;
   }
 
   const source* program_;
+  compiler_environment environment_;
+  directive_reader reader_;
   std::vector<fs::path> folders_;
-  std::map<fs::path, std::string> files_;
-  std::map<std::string, std::set<fs::path>> meanings_;
-  std::set<std::string> defined_macros_, followed_macros_;
+  map<fs::path, std::string> files_;
+  map<std::string, fs::path> lookups_;
+  map<std::string, std::set<fs::path>> meanings_;
+  bool uses_system_headers_ = prelude_uses_system_headers;
   bool complete_ = true;
 };
 
-}  // namespace hipbuf::detail::rtc
+}  // namespace hipbuf::inline v2::detail::rtc

@@ -3,9 +3,11 @@
 
 #include <elf.h>
 
-#include <hipbuf/detail/rtc/modules.hpp>
+#include <hipbuf/detail/base/map.hpp>
+#include <hipbuf/detail/rtc/unit.hpp>
+#include <memory>
 
-namespace hipbuf::detail::rtc {
+namespace hipbuf::inline v2::detail::rtc {
 
 inline std::string read_or_refuse(const fs::path& path, const char* what, call_site where) {
   std::optional<std::string> text = read_file(path);
@@ -28,25 +30,8 @@ inline bool is_truncated(std::string_view code) noexcept {
          !fits(header.e_phoff, header.e_phnum, header.e_phentsize);
 }
 
-template <class Function>
-struct declared_signature {
-  static_assert(sizeof(Function*) == 0, "hipbuf: a kernel's type is a function type such as void(float*, int)");
-};
-
-template <class... Parameters>
-struct declared_signature<void(Parameters...)> {
-  static signature get() { return {type_of<Parameters>::get()...}; }
-};
-
-inline bool operator==(const type& a, const type& b) noexcept { return std::memcmp(&a, &b, sizeof a) == 0; }
-
 class program_state {
  public:
-  struct member {
-    std::shared_ptr<unit> code;
-    std::size_t index = 0;
-  };
-
   explicit program_state(source text) : source_(std::make_shared<const source>(std::move(text))) {
     const std::vector<std::string>& together = source_->options().kernels;
     if (together.empty()) return;
@@ -61,10 +46,10 @@ class program_state {
 
   /// Makes sure of the kernel for that device: source is compiled, and a prebuilt object, which nothing else could
   /// vouch for, is loaded.
-  member kernel(std::string_view given, const std::optional<signature>& declared, int device, call_site where) {
+  kernel_place kernel(std::string_view given, const std::optional<signature>& declared, int device, call_site where) {
     const std::string name = kernel_name(given, where);
     const std::string key = key_of(name, prebuilt_ != nullptr ? declared : std::nullopt);
-    member found = find(key);
+    kernel_place found = find(key);
     if (prebuilt_ != nullptr) {
       if (found.code == nullptr) found.code = std::make_shared<unit>(label_, prebuilt_, name, declared);
       found.code->on(device, 0, where);
@@ -88,17 +73,31 @@ class program_state {
     return key;
   }
 
-  member find(const std::string& key) {
+  kernel_place find(const std::string& key) {
     const std::lock_guard lock(lock_);
     const auto found = members_.find(key);
-    return found == members_.end() ? member{} : found->second;
+    return found == members_.end() ? kernel_place{} : found->second;
   }
 
   std::shared_ptr<const source> source_;
   std::string label_;
   std::shared_ptr<const binary> prebuilt_;
   std::mutex lock_;
-  std::map<std::string, member> members_;
+  map<std::string, kernel_place> members_;
 };
 
-}  // namespace hipbuf::detail::rtc
+inline std::shared_ptr<program_state> program_from_source(std::string_view text, program_options options,
+                                                          call_site where) {
+  return std::make_shared<program_state>(source(text, std::move(options), where));
+}
+
+inline std::shared_ptr<program_state> program_from_code(std::string label, std::string code, call_site where) {
+  return std::make_shared<program_state>(std::move(label), std::move(code), where);
+}
+
+inline kernel_place find_kernel(program_state& state, std::string_view name, const std::optional<signature>& declared,
+                                int device, call_site where) {
+  return state.kernel(name, declared, device, where);
+}
+
+}  // namespace hipbuf::inline v2::detail::rtc

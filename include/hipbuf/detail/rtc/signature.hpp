@@ -1,10 +1,11 @@
 // Describes types as plain numbers. The host describes its arguments with this, and a run-time compiler, which is
 // given a copy of this text, describes a kernel's parameters and leaves the result in the code object.
-// It includes nothing, and keeps to C++14, since a program may ask for that.
+// It includes nothing, and keeps to C++11, since a program may ask for that.
 #ifndef HIPBUF_DETAIL_RTC_SIGNATURE_HPP
 #define HIPBUF_DETAIL_RTC_SIGNATURE_HPP
 
 namespace hipbuf {
+inline namespace v2 {
 
 /// @cond
 template <class T>
@@ -44,6 +45,18 @@ struct kind_of {
 };
 template <class T>
 struct kind_of<T, true> : kind_of<__underlying_type(T)> {};
+#ifdef __HIP_PLATFORM_NVIDIA__
+// NVRTC bases a plain enumeration on int if its values fit, where the host's compiler prefers unsigned.
+template <class T>
+  requires requires(T value, void (*takes)(int)) {
+    takes(value);
+    static_cast<unsigned*>(static_cast<__underlying_type(T)*>(nullptr));
+    static_cast<int*>(static_cast<decltype(+value)*>(nullptr));
+  }
+struct kind_of<T, true> {
+  static constexpr kind value = kind::signed_integer;
+};
+#endif
 template <class T>
 struct kind_of<T*, false> {
   static constexpr kind value = kind::pointer;
@@ -63,6 +76,12 @@ HIPBUF_DETAIL_KIND(bool, kind::boolean);
 HIPBUF_DETAIL_KIND(float, kind::floating);
 HIPBUF_DETAIL_KIND(double, kind::floating);
 HIPBUF_DETAIL_KIND(char, '\xff' < 0 ? kind::signed_integer : kind::unsigned_integer);
+HIPBUF_DETAIL_KIND(wchar_t, static_cast<wchar_t>(-1) < L'a' ? kind::signed_integer : kind::unsigned_integer);
+#ifdef __cpp_char8_t
+HIPBUF_DETAIL_KIND(char8_t, kind::unsigned_integer);
+#endif
+HIPBUF_DETAIL_KIND(char16_t, kind::unsigned_integer);
+HIPBUF_DETAIL_KIND(char32_t, kind::unsigned_integer);
 HIPBUF_DETAIL_INTEGERS(char);
 HIPBUF_DETAIL_INTEGERS(short);
 HIPBUF_DETAIL_INTEGERS(int);
@@ -84,6 +103,11 @@ template <class T>
 struct unqualified<volatile T> : unqualified<T> {};
 template <class T>
 struct unqualified<const volatile T> : unqualified<const T> {};
+template <class T>
+struct unqualified<T* __restrict__> {
+  using plain = T*;
+  static constexpr unsigned read_only = 0;
+};
 
 /// void and incomplete types have no size, and match any element.
 template <class T, class = decltype(sizeof 0)>
@@ -116,6 +140,11 @@ template <class T>
 struct type_of<T*> : described<kind::pointer, void*, T, 0> {};
 template <class T>
 struct type_of<T* __restrict__> : type_of<T*> {};
+/// A reference is passed as a pointer.
+template <class T>
+struct type_of<T&> : type_of<T*> {};
+template <>
+struct type_of<decltype(nullptr)> : type_of<void*> {};
 template <class T>
 struct type_of<device_span<T>> : described<kind::span, device_span<T>, T, 0> {};
 template <class T, decltype(sizeof 0) Rank>
@@ -140,6 +169,7 @@ struct signature_record {
 
 }  // namespace rtc
 }  // namespace detail
+}  // namespace v2
 }  // namespace hipbuf
 
 // What follows a program's source names only these, since its macros may have taken any shorter word.
@@ -151,8 +181,19 @@ template <class... Parameters>
 struct hipbuf_detail_signature<void (*)(Parameters...)> {
   static constexpr hipbuf::detail::rtc::signature_record<sizeof...(Parameters)> hipbuf_record(unsigned index) {
     return {hipbuf::detail::rtc::head_of(index, sizeof...(Parameters)),
-            {hipbuf::detail::rtc::type_of<Parameters>::get()..., {}}};
+            {hipbuf::detail::rtc::type_of<typename hipbuf::detail::rtc::unqualified<Parameters>::plain>::get()..., {}}};
   }
 };
+
+#ifdef __cpp_noexcept_function_type
+template <class... Parameters>
+struct hipbuf_detail_signature<void (*)(Parameters...) noexcept> : hipbuf_detail_signature<void (*)(Parameters...)> {};
+#endif
+
+/// Of a name's overloads, picks the one that could be a kernel.
+template <class... Parameters>
+constexpr auto hipbuf_detail_kernel(void (*kernel)(Parameters...)) -> decltype(kernel) {
+  return kernel;
+}
 
 #endif

@@ -8,23 +8,25 @@
 #include <span>
 #include <utility>
 
-namespace hipbuf::detail::rtc {
+namespace hipbuf::inline v2::detail::rtc {
+
+/// Stands in for config.hpp.
+inline constexpr std::string_view kernel_side_macros =
+    "#define HIPBUF_DETAIL_FREESTANDING\n#define HIPBUF_DETAIL_HOST_DEVICE __device__\n"
+    "#define HIPBUF_DETAIL_DEVICE __device__\n#define HIPBUF_DETAIL_KERNEL_ONLY() void()\n";
 
 inline constexpr std::string_view kernel_side_text =
-#include <hipbuf/detail/rtc/kernel_side.inc>
+#include <hipbuf/detail/generated/kernel_side.inc>
     ;
 
 inline constexpr std::string_view signature_text =
-#include <hipbuf/detail/rtc/signature.inc>
+#include <hipbuf/detail/generated/signature.inc>
     ;
 
-inline constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
-
-inline std::string_view trimmed(std::string_view text) noexcept {
-  const std::size_t first = text.find_first_not_of(" \t");
-  return first == std::string_view::npos ? std::string_view()
-                                         : text.substr(first, text.find_last_not_of(" \t") + 1 - first);
-}
+/// The warnings that a program asks for are not meant for the text that the library and the compiler add.
+inline constexpr std::string_view warnings_off =
+    "#ifdef __clang__\n#pragma clang diagnostic push\n#pragma clang diagnostic ignored \"-Weverything\"\n#endif\n";
+inline constexpr std::string_view warnings_on = "#ifdef __clang__\n#pragma clang diagnostic pop\n#endif\n";
 
 /// Makes the compiler call what follows `name`, whatever characters that has.
 inline std::string line_directive(std::string_view name) {
@@ -63,6 +65,12 @@ inline std::string kernel_name(std::string_view given, call_site where) {
   return name;
 }
 
+/// How the compiler is told of a kernel: by its name, or by a pointer that is set from the name. Only a pointer can
+/// single out an overload, but early ROCm 5 finds no symbol for one.
+enum class naming { direct, indirect };
+
+inline std::string kernel_pointer(std::size_t index) { return "hipbuf_kernel_" + std::to_string(index); }
+
 class source {
  public:
   source(std::string_view text, program_options options, call_site where) : options_(std::move(options)) {
@@ -95,73 +103,95 @@ class source {
 
   /// The library's own text, which every program starts with.
   [[nodiscard]] static std::string prelude() {
-    return std::string(platform_prelude)
+    return std::string(warnings_off)
+        .append(platform_prelude)
         .append("namespace std { using size_t = decltype(sizeof 0); }\n")
         .append("namespace std { using ptrdiff_t = decltype((char*)0 - (char*)0); }\n#if __cplusplus > 201703L\n")
-        .append(named_text("hipbuf/detail/kernel_side.hpp", kernel_side_text))
+        .append(kernel_side_macros)
+        .append(kernel_side_text)
         .append("#endif\n")
-        .append(named_text("hipbuf/detail/rtc/signature.hpp", signature_text));
+        .append(signature_text)
+        .append(warnings_on);
   }
 
   /// The whole text that compiles `kernels`, and leaves their signatures in the code object.
-  [[nodiscard]] std::string translation_unit(std::string_view library, std::span<const std::string> kernels) const {
+  [[nodiscard]] std::string translation_unit(std::string_view library, std::span<const std::string> kernels,
+                                             naming how = naming::direct) const {
     // The library's text uses names such as T and N, so only the macros that are meant for it come before it.
     std::string unit = definitions(true).append(library).append(definitions(false)).append(text_);
-    unit += line_directive("kernel names");
+    unit.append(warnings_off).append(line_directive("kernel names"));
+    // What follows, from here and from the compiler, has these words, some of them inside __device__.
+    for (const char* word : {"device", "location", "auto", "const", "constexpr", "decltype", "extern", "static"}) {
+      const auto uses_it = [&](const std::string& kernel) { return has_word(kernel, word); };
+      if (std::none_of(kernels.begin(), kernels.end(), uses_it)) unit.append("#undef ").append(word).append("\n");
+    }
     for (std::size_t i = 0; i != kernels.size(); ++i) {
+      std::string address = '&' + kernels[i];
+      if (how == naming::indirect) {
+        unit +=
+            format("constexpr auto %s = hipbuf_detail_kernel(%s);\n", kernel_pointer(i).c_str(), kernels[i].c_str());
+        address = '+' + kernel_pointer(i);
+      }
       unit += format(
-          "extern \"C\" { __device__ __attribute__((used)) auto hipbuf_signature_%zu = "
-          "hipbuf_detail_signature<decltype(&%s)>::hipbuf_record(%zu); }\n",
-          i, kernels[i].c_str(), i);
+          "extern \"C\" { __device__ __attribute__((__used__)) auto hipbuf_signature_%zu = "
+          "hipbuf_detail_signature<decltype(%s)>::hipbuf_record(%zu); }\n",
+          i, address.c_str(), i);
     }
     return unit;
   }
 
   [[nodiscard]] std::vector<std::string> flags(const std::string& architecture) const {
-    const auto given = [&](auto is_it) { return std::any_of(options_.flags.begin(), options_.flags.end(), is_it); };
-    std::vector<std::string> all = platform_flags();
-    if (!given(chooses_architecture)) all.push_back(architecture_flag(architecture));
-    if (!given([](std::string_view flag) { return flag.starts_with("-std") || flag.starts_with("--std"); })) {
-      all.emplace_back("-std=c++20");
-    }
+    const std::vector<flag> given = parse_flags(options_.flags);
+    std::vector<std::string> all = platform_flags(given);
+    if (!has_flag(given, "--offload-arch --gpu-architecture -arch")) all.push_back(architecture_flag(architecture));
+    if (!has_flag(given, "-std --std")) all.emplace_back("-std=c++20");
+    // The compiler's own header, which may define assert, comes before the definitions.
+    if (options_.definitions.contains("NDEBUG")) all.emplace_back("-DNDEBUG");
     for (const fs::path& folder : options_.include_folders) all.push_back("-I" + folder.string());
     all.insert(all.end(), options_.flags.begin(), options_.flags.end());
     return all;
   }
 
  private:
-  /// Turns -D, -U and -I into definitions and folders, which the cache understands.
+  /// Turns -D, -U and -I, in any spelling, into definitions and folders, which the cache understands.
   void sort_flags(call_site where) {
-    const std::vector<std::string> given = std::exchange(options_.flags, {});
-    for (auto flag = given.begin(); flag != given.end(); ++flag) {
-      require_one_line(*flag, "the flag", where);
-      if (!flag->starts_with("-D") && !flag->starts_with("-U") && !flag->starts_with("-I")) {
-        if (!flag->empty()) options_.flags.push_back(*flag);
-        continue;
-      }
-      const char letter = (*flag)[1];
-      if (flag->size() == 2 && flag + 1 == given.end())
-        fail<usage_error>(where, "the flag -%c lacks its value", letter);
-      const std::string value = flag->size() == 2 ? *++flag : flag->substr(2);
-      if (letter == 'I') {
+    std::vector<std::string> given = std::exchange(options_.flags, {});
+    for (const flag& f : parse_flags(given)) {
+      require_one_line(f.words[0], "the flag", where);
+      if (f.words[0].empty()) continue;
+      const bool defines = is_listed(f.name, "-D --define-macro");
+      const bool undefines = is_listed(f.name, "-U --undefine-macro");
+      const bool adds_folder = is_listed(f.name, "-I --include-path --include-directory") && f.value != "-";
+      std::string_view value = f.value;
+      if (on_nvidia && value.starts_with('=')) value.remove_prefix(1);  // NVRTC has -I=folder
+      if (!defines && !undefines && !adds_folder) {
+        require_one_line(f.words.back(), "the flag", where);
+        options_.flags.insert(options_.flags.end(), f.words.begin(), f.words.end());
+      } else if (value.empty() && f.words.size() == 1) {
+        fail<usage_error>(where, "the flag %s lacks its value", std::string(f.name).c_str());
+      } else if (adds_folder) {
         options_.include_folders.emplace_back(value);
-      } else if (letter == 'D') {
-        const std::size_t equals = value.find('=');
-        options_.definitions[value.substr(0, equals)] = equals == std::string::npos ? "1" : value.substr(equals + 1);
-      } else if (options_.definitions.erase(value) == 0) {
-        options_.flags.push_back("-U" + value);
+      } else {
+        const bool has_text = contains(value, "=");
+        const std::string macro(trimmed(take_field(value, '=')));
+        std::erase_if(options_.definitions,
+                      [&](const auto& d) { return identifier_of(d.first) == identifier_of(macro); });
+        check_definition(macro, {}, where);
+        if (defines) options_.definitions[macro] = has_text ? value : "1";
+        if (undefines) options_.flags.push_back("-U" + macro);  // the compiler may define it too
       }
     }
   }
 
+  static std::string_view identifier_of(std::string_view macro) noexcept { return macro.substr(0, macro.find('(')); }
+
   static void check_definition(const std::string& macro, const std::string& value, call_site where) {
     require_one_line(macro, "the macro name", where);
     require_one_line(value, "the macro value", where);
-    const std::string_view identifier = std::string_view(macro).substr(0, macro.find('('));
-    const auto is_letter = [](char c) { return c == '_' || ((c | 0x20) >= 'a' && (c | 0x20) <= 'z'); };
-    if (identifier.empty() || !is_letter(identifier[0]) ||
-        !std::all_of(identifier.begin(), identifier.end(),
-                     [&](char c) { return is_letter(c) || (c >= '0' && c <= '9'); })) {
+    const std::string_view identifier = identifier_of(macro);
+    if (identifier.empty() || is_digit(identifier[0]) || !std::all_of(identifier.begin(), identifier.end(), [](char c) {
+          return is_word_character(c) || !is_ascii(c);
+        })) {
       fail<usage_error>(where, "\"%s\" is not a name for a macro", macro.c_str());
     }
   }
@@ -180,7 +210,7 @@ class source {
     std::string lines = line_directive("definitions");
     for (const auto& [macro, value] : options_.definitions) {
       if (macro.starts_with("HIPBUF_") != for_library) continue;
-      lines.append("#undef ").append(macro, 0, macro.find('('));
+      lines.append("#undef ").append(identifier_of(macro));
       lines.append("\n#define ").append(macro).append(" ").append(value).append("\n");
     }
     return lines;
@@ -190,4 +220,4 @@ class source {
   std::string text_;
 };
 
-}  // namespace hipbuf::detail::rtc
+}  // namespace hipbuf::inline v2::detail::rtc

@@ -6,7 +6,7 @@
 
 #include "machine.hpp"
 
-namespace hipbuf::sim::detail {
+namespace hipbuf::inline v2::sim::detail {
 
 /// The machine, locked.
 struct session {
@@ -36,17 +36,26 @@ inline hipError_t count_call(test_state& tests, std::string_view name) {
   return status;
 }
 
+/// Whether the capture forbids unsafe calls to the calling thread, were it in that mode.
+inline bool forbids(const capture& c, hipStreamCaptureMode mode) noexcept {
+  const bool own = c.thread == &this_thread && c.mode != hipStreamCaptureModeRelaxed;
+  const bool global = c.mode == hipStreamCaptureModeGlobal && mode == hipStreamCaptureModeGlobal;
+  return mode != hipStreamCaptureModeRelaxed && (own || global);
+}
+
 inline void refuse_during_capture(machine& m) {
-  const hipStreamCaptureMode mode = this_thread.capture_mode;
   bool allowed = true;
   for (const auto& c : m.captures) {
-    const bool own = c->thread == &this_thread && c->mode != hipStreamCaptureModeRelaxed;
-    const bool global = c->mode == hipStreamCaptureModeGlobal && mode == hipStreamCaptureModeGlobal;
-    if (mode == hipStreamCaptureModeRelaxed || !(own || global)) continue;
+    if (!forbids(*c, this_thread.capture_mode)) continue;
     c->invalidated = true;
     allowed = false;
   }
   require(allowed, hipErrorStreamCaptureUnsupported);
+}
+
+/// For the calls that fail during a capture even on a relaxed thread. They leave the capture unharmed.
+inline void refuse_even_if_relaxed(const machine& m) {
+  for (const auto& c : m.captures) require(!forbids(*c, hipStreamCaptureModeGlobal), hipErrorStreamCaptureUnsupported);
 }
 
 inline hipError_t conclude(refusal result) noexcept {
@@ -80,6 +89,7 @@ inline hipError_t api(const char* name, unsigned traits, call_body body) noexcep
     if ((traits & blocks) != 0) ++s.m.tests.host_waits;
     if ((traits & unsafe) != 0 && !s.m.captures.empty()) refuse_during_capture(s.m);
     body.invoke(body.object, s);
+    if (s.status == hipErrorNotReady && s.m.tests.runtime.forgets_not_ready) return s.status;
     return conclude({injected != hipSuccess ? injected : s.status, nullptr});
   } catch (const refusal& r) {
     return conclude(r);
@@ -95,9 +105,9 @@ T& out(T* result) {
   return *result;
 }
 
-}  // namespace hipbuf::sim::detail
+}  // namespace hipbuf::inline v2::sim::detail
 
 // HIP's functions are written inside hipbuf::sim::detail::hip, where the names above are in scope, and are
 // found from the global namespace through this directive.
-namespace hipbuf::sim::detail::hip {}
+namespace hipbuf::inline v2::sim::detail::hip {}
 using namespace hipbuf::sim::detail::hip;

@@ -8,7 +8,7 @@
 #include "scheduler.hpp"
 
 /// The simulator's controls. Counts are of the whole process since it began, so tests take differences.
-namespace hipbuf::sim {
+namespace hipbuf::inline v2::sim {
 
 /// Whether the caller is a kernel.
 [[nodiscard]] inline bool in_kernel() noexcept { return detail::running != nullptr; }
@@ -81,7 +81,9 @@ struct resources {
 [[nodiscard]] inline resources live() {
   const detail::session s;
   resources r{0, 0, s.m.streams.size(), s.m.events.size(), s.m.pools.size(), s.m.modules.size(), 0};
-  for (const auto& entry : s.m.allocations) ++(entry.second->on_host() ? r.pinned_allocations : r.device_allocations);
+  for (const auto& [address, a] : s.m.allocations) {
+    if (a->type != detail::allocation::kind::symbol) ++(a->on_host() ? r.pinned_allocations : r.device_allocations);
+  }
   for (const auto& d : s.m.devices) r.device_bytes += d.used;
   return r;
 }
@@ -132,4 +134,4 @@ class [[nodiscard]] hold {
   std::shared_ptr<detail::stream> stream_;
 };
 
-}  // namespace hipbuf::sim
+}  // namespace hipbuf::inline v2::sim

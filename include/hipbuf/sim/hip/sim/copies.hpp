@@ -3,7 +3,7 @@
 
 #include "memory.hpp"
 
-namespace hipbuf::sim::detail {
+namespace hipbuf::inline v2::sim::detail {
 
 /// One end of a copy, or the target of a fill: rows at ascending addresses.
 struct region {
@@ -16,6 +16,8 @@ struct region {
     require(start != nullptr, hipErrorInvalidValue, "a pointer is null");
     if (holder == nullptr) return;
     require(!holder->retiring, hipErrorInvalidValue, "the memory has been freed");
+    const bool linear = rows() == 1 && holder->type == allocation::kind::mapped;  // only that may span mappings
+    if (linear && mapped_bytes(s, start, extent.width) >= extent.width) return;
     require(span() <= holder->size - (number(begin) - number(holder->begin)), hipErrorInvalidValue,
             "the range runs past the end of its allocation");
   }
@@ -94,7 +96,9 @@ inline void copy(session& s, const region& to, const region& from, hipMemcpyKind
   if (to.on_host() != from.on_host() && to.rows() > 1 && (to.pitch % 4 != 0 || from.pitch % 4 != 0)) {
     ++s.m.tests.row_by_row_copies;
   }
-  if (to.pageable() || from.pageable() || !how.asynchronous) ++s.m.tests.host_waits;
+  // To AMD managed memory is the host's, and it waits for any copy within the host.
+  const bool within_host = !to.on_device() && !from.on_device() && q->capturing == nullptr;
+  if (to.pageable() || from.pageable() || within_host || !how.asynchronous) ++s.m.tests.host_waits;
 
   // NVIDIA's blocking upload from pageable memory returns once the data is staged.
   std::vector<char> staged;
@@ -121,8 +125,8 @@ inline void copy_linear(session& s, void* to, const void* from, std::size_t size
 }
 
 inline void require_narrow(hipExtent extent) {
-  require(extent.height <= UINT32_MAX && extent.depth <= UINT32_MAX, hipErrorInvalidValue,
-          "an extent does not fit in 32 bits");
+  require(extent.height <= 1U << 20U && extent.depth <= 1U << 20U, hipErrorInvalidValue,
+          "a pitched copy has more than 2^20 rows or slices, which goes wrong on Radeon cards");
 }
 
 inline void copy_2d(session& s, void* to, std::size_t to_pitch, const void* from, std::size_t from_pitch,
@@ -143,6 +147,11 @@ inline void copy_3d(session& s, const hipMemcpy3DParms* p, issue how) {
   if (is_empty(p->extent)) return;
   const auto locate = [&](const hipPitchedPtr& base, const hipPos& at) {
     require(at.y + p->extent.height <= base.ysize, hipErrorInvalidValue, "the rows run past the height of a slice");
+    const auto holder = find_allocation(s, base.ptr);
+    if (const std::size_t slice = base.xsize * base.ysize; holder != nullptr && slice != 0) {
+      require(holder->size / slice * slice >= p->extent.width * p->extent.height * p->extent.depth,
+              hipErrorInvalidValue, "the copy is larger than the whole slices that AMD's runtime finds room for");
+    }
     const char* const start = static_cast<char*>(base.ptr) + (at.z * base.ysize + at.y) * base.pitch + at.x;
     return region(s, start, p->extent, base.pitch, base.ysize);
   };
@@ -157,6 +166,8 @@ inline void fill(session& s, void* start, int value, std::size_t size, std::size
           "the fill is misaligned or too long");
   const region to(s, start, {count * size, height, 1}, pitch);
   require(!to.pageable(), hipErrorInvalidValue, "pageable memory cannot be filled");
+  require(number(start) + to.span() <= number(to.holder->begin) + to.holder->size, hipErrorInvalidValue,
+          "on AMD a fill cannot span two mappings");
   const auto q = stream_for(s, how, to, to);
   enqueue(s, q, make_work(work::kind::transfer, [to, value, size](hipError_t) {
             to.require_live();
@@ -202,6 +213,8 @@ inline hipError_t hipMemcpyPeerAsync(void* to, int to_device, const void* from, 
     };
     require_on(to, to_device);
     require_on(from, from_device);
+    require(resolve(s, on)->capturing == nullptr, hipErrorStreamCaptureUnsupported,
+            "AMD's runtime does not capture hipMemcpyPeerAsync, and would run it at once");
     copy_linear(s, to, from, size, hipMemcpyDeviceToDevice, {on, true});
   });
 }
@@ -258,4 +271,4 @@ inline hipError_t hipMemset2DAsync(void* to, std::size_t pitch, int value, std::
 }
 
 }  // namespace hip
-}  // namespace hipbuf::sim::detail
+}  // namespace hipbuf::inline v2::sim::detail

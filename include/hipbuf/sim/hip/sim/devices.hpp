@@ -3,7 +3,7 @@
 
 #include "memory.hpp"
 
-namespace hipbuf::sim::detail {
+namespace hipbuf::inline v2::sim::detail {
 
 inline hipDeviceProp_t describe(const device_state& d) {
   hipDeviceProp_t p{};
@@ -42,7 +42,8 @@ inline int attribute_of(const hipDeviceProp_t& p, hipDeviceAttribute_t which) {
     case hipDeviceAttributeMaxSharedMemoryPerBlock: return max_shared_bytes;
     case hipDeviceAttributeMaxThreadsPerBlock: return p.maxThreadsPerBlock;
     case hipDeviceAttributeMaxThreadsPerMultiProcessor: return p.maxThreadsPerMultiProcessor;
-    case hipDeviceAttributeMemoryPoolsSupported: return 1;
+    case hipDeviceAttributeMemoryPoolsSupported:
+    case hipDeviceAttributeVirtualMemoryManagementSupported: return 1;
     case hipDeviceAttributeMultiprocessorCount: return p.multiProcessorCount;
     case hipDeviceAttributeWarpSize: return p.warpSize;
   }
@@ -89,9 +90,8 @@ inline hipError_t hipSetDevice(int device) {
 
 inline hipError_t hipDeviceSynchronize() {
   return api(__func__, blocks | unsafe, [&](session& s) {
-    for (const auto& c : s.m.captures) {
-      if (c->members.front()->device == this_thread.device) spoil(c.get());
-    }
+    for (const auto& c : s.m.captures) c->invalidated = true;  // on AMD, those of other devices too
+    require(s.m.captures.empty(), hipErrorStreamCaptureUnsupported);
     drain_device(s, this_thread.device);
     report_failures(s, this_thread.device, nullptr);
   });
@@ -122,7 +122,11 @@ inline hipError_t hipGetDeviceProperties(hipDeviceProp_t* properties, int device
 }
 
 inline hipError_t hipDeviceGetAttribute(int* value, hipDeviceAttribute_t which, int device) {
-  return api(__func__, passive, [&](session& s) { out(value) = attribute_of(describe(s.m.device(device)), which); });
+  return api(__func__, passive, [&](session& s) {
+    const hipDeviceProp_t properties = describe(s.m.device(device));
+    const bool about_mapping = which == hipDeviceAttributeVirtualMemoryManagementSupported;
+    out(value) = !about_mapping ? attribute_of(properties, which) : s.m.tests.runtime.lacks_virtual_memory ? 0 : 1;
+  });
 }
 
 inline hipError_t hipDriverGetVersion(int* version) {
@@ -149,4 +153,4 @@ inline hipError_t hipDeviceDisablePeerAccess(int peer) {
 }
 
 }  // namespace hip
-}  // namespace hipbuf::sim::detail
+}  // namespace hipbuf::inline v2::sim::detail

@@ -5,7 +5,7 @@
 
 #include "scheduler.hpp"
 
-namespace hipbuf::sim::detail {
+namespace hipbuf::inline v2::sim::detail {
 
 inline void create_event(session& s, hipEvent_t* handle, unsigned flags) {
   require(flags <= (hipEventBlockingSync | hipEventDisableTiming));
@@ -17,6 +17,7 @@ inline point observable_point(const event& e) {
   spoil(e.captured.get(), hipErrorCapturedEvent);
   require(e.recorded.on == nullptr || !e.recorded.on->destroyed, hipErrorInvalidHandle,
           "the event's stream has been destroyed, and AMD's runtime would read it");
+  if (e.recorded.on != nullptr) spoil(e.recorded.on->capturing.get(), hipErrorCapturedEvent);  // as AMD does
   return e.recorded;
 }
 
@@ -54,6 +55,7 @@ inline hipError_t hipEventRecord(hipEvent_t handle, hipStream_t on = nullptr) {
     e->recorded = enqueue(s, q, stamp);
     e->milliseconds = time;
     e->captured = q->capturing;
+    e->captured_at = q->captured_so_far;
   });
 }
 
@@ -71,6 +73,7 @@ inline hipError_t hipEventQuery(hipEvent_t handle) {
 inline hipError_t hipEventSynchronize(hipEvent_t handle) {
   return api(__func__, passive | blocks | unsafe, [&](session& s) {
     const point goal = observable_point(*s.m.events.at(handle));
+    if (s.m.tests.runtime.waits_ignore_relaxed_mode) refuse_even_if_relaxed(s.m);
     advance(s, goal, true);
     report_failures(s, goal);
   });
@@ -95,6 +98,8 @@ inline hipError_t hipStreamWaitEvent(hipStream_t waiter, hipEvent_t handle, unsi
     if (e->captured == nullptr) {
       if (e->recorded.on == nullptr) return;
       spoil(q->capturing.get(), hipErrorStreamCaptureIsolation);
+      require(e->recorded.on->capturing == nullptr, hipErrorStreamCaptureIsolation,
+              "the event's stream is being captured, so AMD's runtime would refuse to wait for it");
       enqueue(s, q, nullptr, e->recorded);
     } else if (q->capturing != e->captured) {  // the stream joins the event's capture
       require(!e->captured->members.empty(), hipErrorCapturedEvent);
@@ -103,8 +108,11 @@ inline hipError_t hipStreamWaitEvent(hipStream_t waiter, hipEvent_t handle, unsi
       e->captured->members.push_back(q);
       q->capturing = e->captured;
     }
+    if (e->captured == nullptr) return;
+    for (const auto& [other, done] : e->captured_at)
+      q->captured_so_far[other] = std::max(q->captured_so_far[other], done);
   });
 }
 
 }  // namespace hip
-}  // namespace hipbuf::sim::detail
+}  // namespace hipbuf::inline v2::sim::detail

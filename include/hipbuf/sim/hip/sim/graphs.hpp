@@ -5,19 +5,20 @@
 
 #include "streams.hpp"
 
-namespace hipbuf::sim::detail::hip {
+namespace hipbuf::inline v2::sim::detail::hip {
 
 inline hipError_t hipStreamBeginCapture(hipStream_t handle, hipStreamCaptureMode mode) {
   return api(__func__, plain, [&](session& s) {
     const auto q = resolve(s, handle);
     require(!q->is_null, hipErrorStreamCaptureUnsupported, "the null stream cannot be captured");
     require(q->capturing == nullptr, hipErrorIllegalState);
-    q->capturing = s.m.captures.emplace_back(std::make_shared<capture>(capture{{}, {q}, mode, &this_thread}));
+    q->capturing = std::make_shared<capture>(capture{{}, {q}, mode, &this_thread, ++s.m.last_capture_id});
+    s.m.captures.push_back(q->capturing);
   });
 }
 
 inline hipError_t hipStreamEndCapture(hipStream_t handle, hipGraph_t* result) {
-  return api(__func__, plain, [&](session& s) {
+  return api(__func__, releases, [&](session& s) {
     out(result) = nullptr;
     const auto q = resolve(s, handle);
     const auto ending = q->capturing;
@@ -25,6 +26,10 @@ inline hipError_t hipStreamEndCapture(hipStream_t handle, hipGraph_t* result) {
     require(ending->members.front() == q, hipErrorStreamCaptureUnmatched);
     require(ending->mode == hipStreamCaptureModeRelaxed || ending->thread == &this_thread,
             hipErrorStreamCaptureWrongThread);
+    for (const auto& branch : ending->members) {  // AMD then leaves the capture under way
+      require(ending->invalidated || q->captured_so_far[branch.get()] == branch->captured_so_far[branch.get()],
+              hipErrorStreamCaptureUnjoined);
+    }
     end_capture(s, ending);
     require(!ending->invalidated, hipErrorStreamCaptureInvalidated);
     s.m.graphs.add(result, {q->device, std::move(ending->tasks)});
@@ -32,13 +37,11 @@ inline hipError_t hipStreamEndCapture(hipStream_t handle, hipGraph_t* result) {
 }
 
 inline hipError_t hipStreamIsCapturing(hipStream_t handle, hipStreamCaptureStatus* status) {
-  return api(__func__, plain, [&](session& s) {
-    const auto q = resolve(s, handle);
-    out(status) = q->capturing == nullptr     ? hipStreamCaptureStatusNone
-                  : q->capturing->invalidated ? hipStreamCaptureStatusInvalidated
-                                              : hipStreamCaptureStatusActive;
-    require(implied_capture(s, *q) == nullptr, hipErrorStreamCaptureImplicit);
-  });
+  return api(__func__, plain, [&](session& s) { describe_capture(s, handle, status, nullptr); });
+}
+
+inline hipError_t hipStreamGetCaptureInfo(hipStream_t handle, hipStreamCaptureStatus* status, unsigned long long* id) {
+  return api(__func__, plain, [&](session& s) { describe_capture(s, handle, status, id); });
 }
 
 inline hipError_t hipThreadExchangeStreamCaptureMode(hipStreamCaptureMode* mode) {
@@ -66,7 +69,7 @@ inline hipError_t hipGraphDestroy(hipGraph_t handle) {
 }
 
 inline hipError_t hipGraphExecDestroy(hipGraphExec_t handle) {
-  return api(__func__, releases, [&](session& s) { s.m.executable_graphs.remove(handle); });
+  return api(__func__, releases | unsafe, [&](session& s) { s.m.executable_graphs.remove(handle); });
 }
 
-}  // namespace hipbuf::sim::detail::hip
+}  // namespace hipbuf::inline v2::sim::detail::hip

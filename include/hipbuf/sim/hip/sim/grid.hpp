@@ -1,7 +1,7 @@
 // Runs the threads of a kernel, one block after another.
 //
-// Threads are a plain loop until one reaches a barrier. That thread stays on the host's stack and becomes the block's
-// scheduler: the threads after it become fibers, and each of its barriers runs them all up to their next.
+// Threads are a plain loop until one reaches a barrier or a warp function. That thread stays on the host's stack and
+// becomes the block's scheduler: the threads after it become fibers, which it runs whenever it has to wait.
 // ThreadSanitizer needs no word of this, since to it the fibers are one thread, which is the truth.
 #pragma once
 
@@ -11,7 +11,7 @@
 #include <cstring>
 #include <exception>
 
-#include "machine.hpp"
+#include "rendezvous.hpp"
 
 // AddressSanitizer must be told when the stack changes. These are null in a program without it.
 // NOLINTBEGIN(bugprone-reserved-identifier)
@@ -19,7 +19,7 @@ extern "C" [[gnu::weak]] HIPBUF_SIM_SHARED void __sanitizer_start_switch_fiber(v
 extern "C" [[gnu::weak]] HIPBUF_SIM_SHARED void __sanitizer_finish_switch_fiber(void*, const void**, std::size_t*);
 // NOLINTEND(bugprone-reserved-identifier)
 
-namespace hipbuf::sim::detail {
+namespace hipbuf::inline v2::sim::detail {
 
 struct launch_shape {
   dim3 grid, block;
@@ -37,7 +37,7 @@ class grid_runner {
         threads_(shape.block.x * shape.block.y * shape.block.z),
         shared_bytes_(shape.shared_bytes) {
     if (shared_bytes_ != 0) shared_ = ::operator new(shared_bytes_, shared_alignment);
-    first_ = {{}, {}, shape.block, shape.grid, shared_, &barrier, this};
+    first_ = {{}, {}, shape.block, shape.grid, shared_, &barrier, &exchange, this};
   }
   grid_runner(const grid_runner&) = delete;
   grid_runner& operator=(const grid_runner&) = delete;
@@ -58,22 +58,25 @@ class grid_runner {
   }
 
  private:
+  using state = rendezvous::state;
+
   static constexpr std::size_t stack_bytes = std::size_t{128} << 10;
   static constexpr std::align_val_t shared_alignment{16};
 
   struct fiber {
     ucontext_t context;
     kernel_thread thread;
-    bool finished = false;
+    unsigned rank = 0;
   };
 
   void run_block(dim3 block) {
     if (shared_ != nullptr) std::memset(shared_, garbage, shared_bytes_);
     first_.block_index = block;
     for (next_ = 0; next_ != threads_;) {
-      place(first_, next_++);
+      place(first_, first_rank_ = next_++);
       run_thread(first_);
     }
+    if (stacks_ != nullptr) waiting_[first_rank_] = {};
     while (unfinished_ != 0) run_fibers();
     fiber_count_ = 0;
     if (failure_ != nullptr) std::rethrow_exception(failure_);
@@ -95,31 +98,44 @@ class grid_runner {
     }
   }
 
-  static void barrier(void* scheduler) {
+  static void barrier(void* scheduler) { static_cast<grid_runner*>(scheduler)->wait({state::at_barrier}); }
+
+  static const warp_values* exchange(void* scheduler, unsigned long long value, unsigned long long mask, int line) {
     auto& self = *static_cast<grid_runner*>(scheduler);
-    if (self.current_ != nullptr) {
+    return &self.waiting_.values_for(self.wait({state::at_warp_function, line, value, mask}));
+  }
+
+  /// Gives the rank of the calling thread, once that may go on.
+  unsigned wait(const rendezvous::thread& how) {
+    if (fiber* const f = current_) {
+      waiting_[f->rank] = how;
       void* saved = nullptr;
-      leave_stack(&saved, self.host_stack_, self.host_stack_bytes_);
-      (void)swapcontext(&self.current_->context, &self.host_);
+      leave_stack(&saved, host_stack_, host_stack_bytes_);
+      (void)swapcontext(&f->context, &host_);
       enter_stack(saved, nullptr, nullptr);
-    } else {
-      while (self.next_ != self.threads_) self.add_fiber();
-      self.run_fibers();
+      return f->rank;
     }
+    if (stacks_ == nullptr) make_stacks();
+    while (next_ != threads_) add_fiber();
+    waiting_[first_rank_] = how;
+    while (waiting_[first_rank_].now != state::ready) run_fibers();
+    return first_rank_;
+  }
+
+  void make_stacks() {
+    fibers_.resize(threads_);
+    waiting_.resize(threads_);
+    void* const mapped = mmap(nullptr, threads_ * stack_bytes, PROT_READ | PROT_WRITE,
+                              MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
+    require(mapped != MAP_FAILED, hipErrorOutOfMemory, "the host has no memory for the stacks of a block");
+    stacks_ = static_cast<char*>(mapped);
   }
 
   void add_fiber() {
-    if (stacks_ == nullptr) {
-      fibers_.resize(threads_);
-      void* const mapped = mmap(nullptr, threads_ * stack_bytes, PROT_READ | PROT_WRITE,
-                                MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
-      require(mapped != MAP_FAILED, hipErrorOutOfMemory, "the host has no memory for the stacks of a block");
-      stacks_ = static_cast<char*>(mapped);
-    }
     fiber& f = fibers_[fiber_count_];
     f.thread = first_;
-    f.finished = false;
-    place(f.thread, next_++);
+    place(f.thread, f.rank = next_++);
+    waiting_[f.rank] = {state::ready};
     (void)getcontext(&f.context);
     f.context.uc_stack = {stacks_ + fiber_count_ * stack_bytes, 0, stack_bytes};
     f.context.uc_link = &host_;
@@ -128,9 +144,10 @@ class grid_runner {
     ++unfinished_;
   }
 
+  /// Runs each fiber that can up to its next wait, and then decides who goes on.
   void run_fibers() {
     for (std::size_t i = 0; i != fiber_count_; ++i) {
-      if (fibers_[i].finished) continue;
+      if (waiting_[fibers_[i].rank].now != state::ready) continue;
       current_ = &fibers_[i];
       void* saved = nullptr;
       leave_stack(&saved, stacks_ + i * stack_bytes, stack_bytes);
@@ -138,13 +155,16 @@ class grid_runner {
       enter_stack(saved, nullptr, nullptr);
     }
     current_ = nullptr;
+    if (waiting_.release() || failure_ != nullptr) return;
+    failure_ = std::make_exception_ptr(
+        refusal{hipErrorLaunchFailure, "the mask of a warp function is not the lanes that call it"});
   }
 
   static void fiber_main() {
     auto& self = *static_cast<grid_runner*>(running->scheduler);
     enter_stack(nullptr, &self.host_stack_, &self.host_stack_bytes_);
     self.run_thread(self.current_->thread);
-    self.current_->finished = true;
+    self.waiting_[self.current_->rank] = {};
     --self.unfinished_;
     leave_stack(nullptr, self.host_stack_, self.host_stack_bytes_);
   }
@@ -163,9 +183,11 @@ class grid_runner {
   std::size_t shared_bytes_;
   void* shared_ = nullptr;
   kernel_thread first_;  ///< The thread on the host's stack.
-  unsigned next_ = 0;    ///< The rank of the first thread of the block that has not started.
+  unsigned first_rank_ = 0;
+  unsigned next_ = 0;  ///< The rank of the first thread of the block that has not started.
   std::exception_ptr failure_;
 
+  rendezvous waiting_;
   std::vector<fiber> fibers_;
   std::size_t fiber_count_ = 0;
   std::size_t unfinished_ = 0;
@@ -176,4 +198,4 @@ class grid_runner {
   std::size_t host_stack_bytes_ = 0;
 };
 
-}  // namespace hipbuf::sim::detail
+}  // namespace hipbuf::inline v2::sim::detail

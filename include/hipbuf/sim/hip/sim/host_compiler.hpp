@@ -5,19 +5,21 @@
 #include <spawn.h>
 #include <sys/wait.h>
 
+#include <csignal>
 #include <filesystem>
 #include <fstream>
+#include <mutex>
 #include <sstream>
 
 #include "modules.hpp"
 
-namespace hipbuf::sim::detail {
+namespace hipbuf::inline v2::sim::detail {
 
 inline constexpr const char* language_text =
-#include "language.inc"
+#include "generated/language.inc"
     ;
 
-/// What a run-time compiler provides beside the language, and the way into each kernel.
+/// What a run-time compiler provides beside the language, and the way into each kernel. It keeps to C++11.
 inline constexpr const char* run_time_text = R"text(
 #include <math.h>
 extern "C" int printf(const char*, ...);
@@ -26,25 +28,41 @@ template <class A, class B> constexpr auto max(A a, B b) -> decltype(a + b) { re
 #define __HIPCC_RTC__ 1
 #define __builtin_trap() throw 0
 
-template <class P> P hipbuf_sim_argument(const void* bytes) {
-  alignas(P) char copy[sizeof(P)];
-  return *static_cast<P*>(__builtin_memcpy(copy, bytes, sizeof(P)));
-}
-template <auto Kernel, class First, class... Rest, class... Loaded>
-void hipbuf_sim_load(void (*)(First, Rest...), void* const* arguments, const Loaded&... loaded) {
-  const First next = hipbuf_sim_argument<First>(*arguments);
-  if constexpr (sizeof...(Rest) == 0) Kernel(loaded..., next);
-  else hipbuf_sim_load<Kernel>(static_cast<void (*)(Rest...)>(nullptr), arguments + 1, loaded..., next);
-}
-template <class... P> constexpr unsigned hipbuf_sim_sizes[] = {sizeof(P)..., 0};
-template <auto Kernel, class... P>
-constexpr hipbuf::sim::detail::kernel_entry hipbuf_sim_entry(const char* name, void (*)(P...)) {
-  return {name, hipbuf_sim_sizes<P...>, [](void* const* arguments, const hipbuf::sim::detail::kernel_thread* thread) {
+using hipbuf_sim_kernel = hipbuf::sim::detail::kernel_entry;
+
+template <class P> struct hipbuf_sim_parameter {
+  static constexpr unsigned size = sizeof(P);
+  static P load(const void* bytes) {
+    alignas(P) char copy[size];
+    return static_cast<P&&>(*static_cast<P*>(__builtin_memcpy(copy, bytes, size)));
+  }
+};
+template <class P> struct hipbuf_sim_parameter<P&> : hipbuf_sim_parameter<P*> {
+  static P& load(const void* bytes) { return *hipbuf_sim_parameter<P*>::load(bytes); }
+};
+
+template <unsigned Count, unsigned... I> struct hipbuf_sim_caller : hipbuf_sim_caller<Count - 1, Count - 1, I...> {};
+template <unsigned... I> struct hipbuf_sim_caller<0, I...> {
+  template <class... P> static void call(void (*kernel)(P...), void* const* arguments) {
+    kernel(hipbuf_sim_parameter<P>::load(arguments[I])...);
+  }
+};
+
+template <class Pointer, Pointer Kernel, class... P> struct hipbuf_sim_thunk {
+  static const unsigned sizes[sizeof...(P) + 1];
+  static void run(void* const* arguments, const hipbuf::sim::detail::kernel_thread* thread) {
     hipbuf::sim::detail::become(thread);
-    if constexpr (sizeof...(P) == 0) Kernel();
-    else hipbuf_sim_load<Kernel>(static_cast<void (*)(P...)>(nullptr), arguments);
-  }};
+    hipbuf_sim_caller<sizeof...(P)>::call(Kernel, arguments);
+  }
+};
+template <class Pointer, Pointer Kernel, class... P>
+const unsigned hipbuf_sim_thunk<Pointer, Kernel, P...>::sizes[sizeof...(P) + 1] = {hipbuf_sim_parameter<P>::size..., 0};
+
+template <class Pointer, Pointer Kernel, class... P>
+constexpr hipbuf_sim_kernel hipbuf_sim_entry(const char* name, void (*)(P...)) {
+  return {name, hipbuf_sim_thunk<Pointer, Kernel, P...>::sizes, hipbuf_sim_thunk<Pointer, Kernel, P...>::run};
 }
+template <class... P> auto hipbuf_sim_pointer(void (*kernel)(P...)) -> decltype(kernel);
 )text";
 
 class scratch_folder {
@@ -79,10 +97,16 @@ class scratch_folder {
   std::string path_;
 };
 
-/// Runs the compiler that HIPBUF_SIM_CXX names, or else `c++`. Tells whether it succeeded, and what it printed.
+inline std::string variable_text(const char* name) {
+  const char* const value = std::getenv(name);
+  return value == nullptr ? "" : value;
+}
+
+/// Runs the compiler that HIPBUF_SIM_CXX names, or else `c++`. Tells what it printed, and false if it is known to have
+/// failed: a process that ignores SIGCHLD, or reaps its children elsewhere, learns only that it has ended.
 inline bool run_compiler(const scratch_folder& folder, std::vector<std::string> arguments, std::string& log) {
-  const char* const chosen = std::getenv("HIPBUF_SIM_CXX");
-  std::string compiler = chosen != nullptr && *chosen != '\0' ? chosen : "c++";
+  std::string compiler = variable_text("HIPBUF_SIM_CXX");
+  if (compiler.empty()) compiler = "c++";
   std::vector<char*> words{compiler.data()};
   for (std::string& argument : arguments) words.push_back(argument.data());
   words.push_back(nullptr);
@@ -90,17 +114,27 @@ inline bool run_compiler(const scratch_folder& folder, std::vector<std::string> 
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   const std::string log_path = folder / "log";
+  posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
   posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, log_path.c_str(), O_WRONLY | O_CREAT, 0600);
   posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
+  // The compiler waits for children of its own, so it must not inherit an ignored SIGCHLD.
+  posix_spawnattr_t attributes;
+  posix_spawnattr_init(&attributes);
+  sigset_t signals;
+  sigemptyset(&signals);
+  sigaddset(&signals, SIGCHLD);
+  posix_spawnattr_setsigdefault(&attributes, &signals);
+  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGDEF);
   pid_t child = 0;
-  const int problem = posix_spawnp(&child, words[0], &actions, nullptr, words.data(), environ);
+  const int problem = posix_spawnp(&child, words[0], &actions, &attributes, words.data(), environ);
+  posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&actions);
   if (problem != 0) {
     log = "the simulator cannot run the compiler \"" + compiler + "\" (" + std::generic_category().message(problem) +
           "); set HIPBUF_SIM_CXX to one";
     return false;
   }
-  int status = -1;
+  int status = 0;
   while (waitpid(child, &status, 0) < 0 && errno == EINTR) {
   }
   log = folder.read("log");
@@ -109,13 +143,27 @@ inline bool run_compiler(const scratch_folder& folder, std::vector<std::string> 
 
 /// Differs whenever the same source might give other code: with the host's compiler, or with the simulator.
 inline std::string compiler_identity() {
+  static std::mutex lock;
+  static auto* const known = new std::pair<std::string, std::string>;  // what chose the compiler, and its identity
+  const std::string choice = variable_text("HIPBUF_SIM_CXX") + '\n' + variable_text("PATH");
+  const std::lock_guard held(lock);
+  if (known->first == choice) return known->second;
   std::string version;
   try {
     run_compiler(scratch_folder(), {"--version"}, version);
   } catch (const refusal& r) {
     version = r.reason;
   }
-  return version + std::to_string(std::hash<std::string>{}(std::string(language_text) + run_time_text));
+  version += variable_text("HIPBUF_SIM_CXX");
+  *known = {choice, version + std::to_string(std::hash<std::string>{}(std::string(language_text) + run_time_text))};
+  return known->second;
+}
+
+/// Whether a linker got to the end of it, where the section table is.
+inline bool is_whole_library(const std::string& code) {
+  Elf64_Ehdr header{};
+  code.copy(reinterpret_cast<char*>(&header), sizeof header);
+  return code.starts_with(ELFMAG) && header.e_shoff + std::size_t{header.e_shnum} * header.e_shentsize <= code.size();
 }
 
 struct compilation {
@@ -128,8 +176,10 @@ struct compilation {
   bool run(const std::vector<std::string>& options) {
     const scratch_folder folder;
     for (const auto& [name, text] : headers) folder.write("include/" + name, text);
-    // Each library has its own threadIdx and the like, which lets it be unloaded.
-    folder.write("prelude.hpp", std::string("#define HIPBUF_SIM_SHARED\n") + language_text + run_time_text);
+    // Each library has its own threadIdx and the like, which lets it be unloaded. As a system header, the prelude may
+    // use inline variables under any standard and warnings.
+    folder.write("prelude.hpp",
+                 std::string("#pragma GCC system_header\n#define HIPBUF_SIM_SHARED\n") + language_text + run_time_text);
     folder.write("source/program.cpp", source + kernel_table());
 
     std::vector<std::string> arguments{"-std=c++17",  "-O1",
@@ -138,6 +188,9 @@ struct compilation {
                                        "-Wl,-z,defs", "-fvisibility=hidden",
                                        "-include",    folder / "prelude.hpp",
                                        "-I",          folder / "include"};
+    // As on AMD, the flags of this variable come before the caller's.
+    std::istringstream appended(variable_text("HIPRTC_COMPILE_OPTIONS_APPEND"));
+    for (std::string word; appended >> word;) arguments.push_back(word);
     for (const std::string& option : options) {
       if (!option.starts_with("--offload-arch=") && !option.starts_with("--gpu-architecture=")) {
         arguments.push_back(option);
@@ -145,21 +198,23 @@ struct compilation {
     }
     arguments.insert(arguments.end(), {folder / "source/program.cpp", "-o", folder / "program.so"});
     if (run_compiler(folder, arguments, log)) code = folder.read("program.so");
+    if (!is_whole_library(code)) code.clear();
     return !code.empty();
   }
 
  private:
-  /// A kernel's lowered name is its name expression.
+  /// A kernel's lowered name is its name expression. The source's macros may have taken any plain word.
   [[nodiscard]] std::string kernel_table() const {
     std::string text =
-        "\n\n#line 1 \"name expressions\"\nextern \"C\" __attribute__((visibility(\"default\"))) "
-        "const hipbuf::sim::detail::kernel_entry hipbuf_sim_kernels[] = {\n";
+        "\n\n#line 1 \"name expressions\"\nextern \"C\" __attribute__((__visibility__(\"default\"))) "
+        "const hipbuf_sim_kernel hipbuf_sim_kernels[] = {\n";
     for (const std::string& e : expressions) {
-      text.append("hipbuf_sim_entry<(").append(e).append(")>(R\"name(").append(e);
+      text.append("hipbuf_sim_entry<decltype(hipbuf_sim_pointer(").append(e).append(")), ").append(e);
+      text.append(" >(R\"name(").append(e);
       text.append(")name\", ").append(e).append("),\n");
     }
     return text + "{}};\n";
   }
 };
 
-}  // namespace hipbuf::sim::detail
+}  // namespace hipbuf::inline v2::sim::detail

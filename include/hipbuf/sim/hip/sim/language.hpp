@@ -25,13 +25,25 @@ struct dim3 {
 HIPBUF_SIM_SHARED inline thread_local dim3 threadIdx, blockIdx, blockDim, gridDim;
 inline constexpr int warpSize = 64;
 
-namespace hipbuf::sim::detail {
+namespace hipbuf {
+inline namespace v2 {
+namespace sim {
+namespace detail {
+
+/// What the lanes of a warp have handed to one call of a warp function.
+struct warp_values {
+  unsigned long long active;
+  unsigned long long of_lane[warpSize];
+};
 
 /// All that one thread of a kernel knows of the simulator.
 struct kernel_thread {
   dim3 index, block_index, block_size, grid_size;
   void* shared = nullptr;
   void (*barrier)(void* scheduler) = nullptr;
+  /// Waits for the lanes in `mask` or, if that is 0, for those that get to the same line.
+  const warp_values* (*exchange)(void* scheduler, unsigned long long value, unsigned long long mask,
+                                 int line) = nullptr;
   void* scheduler = nullptr;
 };
 
@@ -70,13 +82,31 @@ T update(T* address, Change change) {
   return before;
 }
 
-}  // namespace hipbuf::sim::detail
+}  // namespace detail
+}  // namespace sim
+}  // namespace v2
+}  // namespace hipbuf
 
-inline void __syncthreads() {
+// It is static since another version of the simulator, with state of its own, may be in the process.
+static inline void __syncthreads() {
   const auto* const self = hipbuf::sim::detail::running;
   self->barrier(self->scheduler);
   hipbuf::sim::detail::become(self);
 }
+
+inline void __threadfence_system() {
+  static char order;  // ThreadSanitizer does not follow a bare fence
+  __atomic_exchange_n(&order, 0, __ATOMIC_SEQ_CST);
+}
+inline void __threadfence() { __threadfence_system(); }
+inline void __threadfence_block() {}
+
+inline int __popc(unsigned bits) { return __builtin_popcount(bits); }
+inline int __popcll(unsigned long long bits) { return __builtin_popcountll(bits); }
+inline int __ffs(int bits) { return __builtin_ffs(bits); }
+inline int __ffsll(long long bits) { return __builtin_ffsll(bits); }
+inline int __clz(int bits) { return bits == 0 ? 32 : __builtin_clz(static_cast<unsigned>(bits)); }
+inline int __clzll(long long bits) { return bits == 0 ? 64 : __builtin_clzll(static_cast<unsigned long long>(bits)); }
 
 inline unsigned __umulhi(unsigned a, unsigned b) {
   return static_cast<unsigned>(static_cast<unsigned long long>(a) * b >> 32);
@@ -93,6 +123,8 @@ inline unsigned long long __umul64hi(unsigned long long a, unsigned long long b)
   }
 HIPBUF_SIM_ATOMIC(atomicAdd, (old + value))
 HIPBUF_SIM_ATOMIC(atomicSub, (old - value))
+HIPBUF_SIM_ATOMIC(atomicInc, (old >= value ? 0 : old + 1))
+HIPBUF_SIM_ATOMIC(atomicDec, (old == 0 || old > value ? value : old - 1))
 HIPBUF_SIM_ATOMIC(atomicMin, (value < old ? value : old))
 HIPBUF_SIM_ATOMIC(atomicMax, (old < value ? value : old))
 HIPBUF_SIM_ATOMIC(atomicExch, value)

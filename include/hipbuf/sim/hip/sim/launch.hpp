@@ -7,7 +7,7 @@
 #include "grid.hpp"
 #include "scheduler.hpp"
 
-namespace hipbuf::sim::detail {
+namespace hipbuf::inline v2::sim::detail {
 
 inline void require_within_limits(const launch_shape& shape) {
   const auto axis_fits = [](std::uint64_t blocks, std::uint64_t threads, std::uint64_t max_blocks) {
@@ -34,7 +34,7 @@ void launch(session& s, const launch_shape& shape, hipStream_t on, Function run_
 template <class Closure>
 hipError_t launch_closure(bool has_kernel, const launch_shape& shape, hipStream_t on, const Closure& closure) {
   return api("hipLaunchKernel", plain, [&](session& s) {
-    require(has_kernel, hipErrorInvalidDeviceFunction);
+    require(has_kernel && !s.m.tests.runtime.kernels_unregistered, hipErrorInvalidDeviceFunction);
     launch(s, shape, on, [shape, closure](hipError_t) {
       const auto body = [](const void* c, const kernel_thread*) { (*static_cast<const Closure*>(c))(); };
       grid_runner(shape, body, &closure).run();
@@ -70,11 +70,11 @@ void hipLaunchKernelGGL(void (*kernel)(Parameters...), dim3 grid, dim3 block, st
 }
 
 inline hipError_t hipFuncGetAttributes(hipFuncAttributes* attributes, const void* kernel) {
-  return api(__func__, plain, [&](session&) {
-    require(kernel != nullptr, hipErrorInvalidDeviceFunction);
-    out(attributes) = {0, 0, 0, max_shared_bytes, max_block_threads, 0};
+  return api(__func__, plain, [&](session& s) {
+    require(kernel != nullptr && !s.m.tests.runtime.kernels_unregistered, hipErrorInvalidDeviceFunction);
+    out(attributes) = {0, 0, s.m.tests.runtime.static_shared_bytes, max_shared_bytes, max_block_threads, 0};
   });
 }
 
 }  // namespace hip
-}  // namespace hipbuf::sim::detail
+}  // namespace hipbuf::inline v2::sim::detail

@@ -14,7 +14,7 @@
 
 #include "types.hpp"
 
-namespace hipbuf::sim::detail {
+namespace hipbuf::inline v2::sim::detail {
 
 // The limits of an AMD gfx90a.
 inline constexpr int max_block_threads = 1024;
@@ -67,12 +67,16 @@ struct operation {
   bool polled = false;
 };
 
+/// For each stream of a capture, how much of its work a point in that capture comes after.
+using captured_point = std::map<const stream*, std::size_t>;
+
 /// Work is kept in the order of issue, which respects every dependency between the captured streams.
 struct capture {
   work_list tasks;
   std::vector<std::shared_ptr<stream>> members;  ///< The first began the capture. Empty once it has ended.
   hipStreamCaptureMode mode = hipStreamCaptureModeGlobal;
   const thread_state* thread = nullptr;
+  unsigned long long id = 0;
   bool invalidated = false;
 };
 
@@ -81,6 +85,7 @@ struct stream {
   unsigned flags = hipStreamDefault;
   int priority = 0;
   int holds = 0;
+  int queue = -1;  ///< The hardware queue that it shares with streams of its priority, if any.
   bool is_null = false;
   bool destroyed = false;
   bool running = false;  ///< Some thread is running the first pending operation, without the lock.
@@ -88,6 +93,7 @@ struct stream {
   std::uint64_t done = 0;
   std::deque<operation> pending;
   std::shared_ptr<capture> capturing;
+  captured_point captured_so_far{};
 };
 
 struct event {
@@ -96,10 +102,11 @@ struct event {
   point recorded;
   std::shared_ptr<double> milliseconds;
   std::shared_ptr<capture> captured;
+  captured_point captured_at{};
 };
 
 struct allocation {
-  enum class kind : std::uint8_t { device, pooled, managed, pinned, registered };
+  enum class kind : std::uint8_t { device, pooled, mapped, imported, symbol, managed, pinned, registered };
   char* begin = nullptr;
   std::size_t size = 0;
   int device = 0;
@@ -107,13 +114,22 @@ struct allocation {
   unsigned flags = 0;
   bool retiring = false;  ///< A free has been asked for.
   bool freed = false;
+  int shared_file = -1;  ///< What holds its pages, once it has been shared with other processes.
+  std::uint64_t id = 0;
+  bool outside_hip = false;  ///< As if HSA or OpenMP offload had allocated it.
 
-  [[nodiscard]] bool on_device() const noexcept { return type == kind::device || type == kind::pooled; }
+  [[nodiscard]] bool on_device() const noexcept { return type < kind::managed; }
   [[nodiscard]] bool on_host() const noexcept { return type == kind::pinned || type == kind::registered; }
 };
 
 struct pool {
   int device = 0;
+};
+
+/// Memory that can be mapped into a range of addresses.
+struct mappable {
+  int device = 0;
+  std::size_t size = 0;
 };
 
 struct graph {
@@ -167,6 +183,13 @@ class handle_table {
     }
   }
 
+  template <class Visit>
+  void each(Visit visit) const {
+    for (const auto& slot : slots_) {
+      if (slot != nullptr) visit(*slot);
+    }
+  }
+
   [[nodiscard]] std::size_t size() const noexcept { return slots_.size() - vacant_.size(); }
 
  private:
@@ -193,6 +216,19 @@ struct device_state {
   [[nodiscard]] std::size_t available() const noexcept { return used < capacity ? capacity - used : 0; }
 };
 
+/// What only some of AMD's releases or machines do, or what would hide races if it always held. The library's own
+/// tests turn these on.
+struct variant {
+  bool waits_ignore_relaxed_mode = false;  ///< Through ROCm 6.0 they fail during a capture, which is unharmed.
+  bool pageable_is_unregistered = false;   ///< From 6.0, asking about pageable memory is no error.
+  bool forgets_not_ready = false;          ///< From 7.0, "not ready" is not stored as the last error.
+  bool registered_is_unmapped = false;     ///< Kernels reach registered memory at another address than the host.
+  bool kernels_unregistered = false;       ///< As in the constructors and destructors of a file's globals.
+  bool lacks_virtual_memory = false;       ///< Before ROCm 6.1.
+  int hardware_queues = 0;                 ///< How many new streams of one priority share. With 0, none do.
+  std::size_t static_shared_bytes = 0;     ///< What every kernel is said to declare.
+};
+
 /// What tests count and arrange.
 struct test_state {
   std::map<std::string, std::size_t, std::less<>> calls_by_name;
@@ -204,6 +240,7 @@ struct test_state {
   std::map<std::string, hipError_t, std::less<>> failing_names;
   const std::string* failed_call = nullptr;
   bool null_on_exhaustion = false;
+  variant runtime;
 };
 
 /// Reads a whole number from the environment into `value`, if the variable is set. False if it is malformed.
@@ -248,9 +285,13 @@ struct machine {
   std::map<std::uintptr_t, std::shared_ptr<allocation>> allocations;
   std::map<const thread_state*, std::map<int, std::shared_ptr<stream>>> per_thread_streams;
   std::vector<std::shared_ptr<capture>> captures;
+  unsigned long long last_capture_id = 0;
   handle_table<stream> streams;
   handle_table<event> events;
   handle_table<pool> pools;
+  handle_table<mappable> mappables;
+  std::map<std::uintptr_t, std::size_t> address_ranges;
+  std::uint64_t last_allocation_id = 0;
   handle_table<graph> graphs;
   handle_table<graph> executable_graphs;
   handle_table<code_module> modules;
@@ -276,4 +317,4 @@ struct thread_state {
 
 HIPBUF_SIM_SHARED inline constinit thread_local thread_state this_thread;
 
-}  // namespace hipbuf::sim::detail
+}  // namespace hipbuf::inline v2::sim::detail

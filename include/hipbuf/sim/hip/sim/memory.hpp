@@ -1,14 +1,31 @@
 // Allocating, freeing and identifying memory.
 #pragma once
 
+#include <sys/mman.h>
+#include <unistd.h>
+
 #include <cstring>
 
 #include "scheduler.hpp"
 
-namespace hipbuf::sim::detail {
+namespace hipbuf::inline v2::sim::detail {
 
 /// Blocks start this far past a multiple of twice as much, so they have the promised alignment and no more.
 inline constexpr std::size_t alignment = 256;
+
+/// A block has its pages of the heap to itself, so that they can be shared with another process.
+inline constexpr std::size_t page = 4096;
+
+constexpr std::size_t paged_size(std::size_t size) noexcept { return (alignment + size + page - 1) / page * page; }
+
+extern "C" [[gnu::weak]] void __asan_poison_memory_region(const volatile void*, std::size_t);    // NOLINT
+extern "C" [[gnu::weak]] void __asan_unpoison_memory_region(const volatile void*, std::size_t);  // NOLINT
+
+/// Has AddressSanitizer, if it is there, guard the rest of a block's last page.
+inline void guard_tail(const allocation& a, bool on) noexcept {
+  const auto call = on ? &__asan_poison_memory_region : &__asan_unpoison_memory_region;
+  if (call != nullptr) call(a.begin + a.size, paged_size(a.size) - alignment - a.size);
+}
 
 inline std::uintptr_t number(const void* address) noexcept { return reinterpret_cast<std::uintptr_t>(address); }
 
@@ -18,6 +35,17 @@ inline std::shared_ptr<allocation> find_allocation(session& s, const void* addre
   if (next == s.m.allocations.begin()) return nullptr;
   --next;
   return number(address) - next->first < next->second->size ? next->second : nullptr;
+}
+
+/// How far, up to about `wanted`, mappings follow each other from `address` on.
+inline std::size_t mapped_bytes(session& s, const void* address, std::size_t wanted) {
+  const char* end = static_cast<const char*>(address);
+  while (number(end) - number(address) < wanted) {
+    const auto a = find_allocation(s, end);
+    if (a == nullptr || a->type != allocation::kind::mapped) break;
+    end = a->begin + a->size;
+  }
+  return number(end) - number(address);
 }
 
 /// Only the ends of a huge block are spoilt, so that its pages cost nothing until they are used.
@@ -37,9 +65,11 @@ inline void allocate(session& s, void** result, std::size_t size, allocation::ki
   constexpr std::size_t host_capacity = std::size_t{1} << 36;
   require(size <= (made->on_host() ? host_capacity : d.available()), hipErrorOutOfMemory);
   void* block = nullptr;
-  require(posix_memalign(&block, 2 * alignment, alignment + size) == 0, hipErrorOutOfMemory);
+  require(posix_memalign(&block, page, paged_size(size)) == 0, hipErrorOutOfMemory);
   made->begin = static_cast<char*>(block) + alignment;
+  made->id = ++s.m.last_allocation_id;
   fill_with_garbage(made->begin, size);
+  guard_tail(*made, true);
   s.m.allocations.emplace(number(made->begin), made);
   if (!made->on_host()) d.used += size;
   *result = made->begin;
@@ -50,14 +80,25 @@ inline void release(machine& m, allocation& a) {
   if (a.freed) return;
   a.freed = true;
   m.allocations.erase(number(a.begin));
+  if (a.type == allocation::kind::registered || a.type == allocation::kind::symbol) return;
+  if (a.type == allocation::kind::mapped) {
+    (void)mmap(a.begin, a.size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED | MAP_NORESERVE, -1, 0);
+    return;
+  }
+  char* const block = a.begin - alignment;
+  if (a.type == allocation::kind::imported) return void(munmap(block, paged_size(a.size)));
+  if (a.shared_file >= 0) {
+    (void)mmap(block, paged_size(a.size), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
+    close(a.shared_file);
+  }
   if (!a.on_host()) m.device(a.device).used -= a.size;
-  if (a.type != allocation::kind::registered) std::free(a.begin - alignment);
+  std::free(block);
 }
 
 inline std::shared_ptr<allocation> allocation_to_free(session& s, const void* address,
                                                       hipError_t otherwise = hipErrorInvalidValue) {
   auto a = find_allocation(s, address);
-  require(a != nullptr && a->begin == address && !a->retiring, otherwise,
+  require(a != nullptr && a->begin == address && !a->retiring && a->type != allocation::kind::symbol, otherwise,
           "the pointer is not the start of a live allocation");
   return a;
 }
@@ -93,6 +134,7 @@ inline hipError_t hipMalloc(void** result, std::size_t size) {
 inline hipError_t hipMallocManaged(void** result, std::size_t size, unsigned flags = hipMemAttachGlobal) {
   return api(__func__, unsafe, [&](session& s) {
     require(size != 0 && (flags == hipMemAttachGlobal || flags == hipMemAttachHost));
+    refuse_even_if_relaxed(s.m);
     allocate(s, result, size, allocation::kind::managed, this_thread.device, flags);
   });
 }
@@ -109,6 +151,8 @@ inline hipError_t hipFree(void* address) {
     if (address == nullptr) return;
     const auto a = allocation_to_free(s, address);
     require(!a->on_host(), hipErrorInvalidValue, "hipFree was given host memory");
+    require(a->type != allocation::kind::mapped && a->type != allocation::kind::imported, hipErrorInvalidValue,
+            "hipFree was given a mapping");
     wait_and_release(s, *a);
   });
 }
@@ -154,22 +198,41 @@ inline hipError_t hipHostGetDevicePointer(void** result, void* address, unsigned
 inline hipError_t hipPointerGetAttributes(hipPointerAttribute_t* attributes, const void* address) {
   return api(__func__, passive, [&](session& s) {
     const auto a = find_allocation(s, address);
+    if (a == nullptr && s.m.tests.runtime.pageable_is_unregistered) {
+      out(attributes) = {hipMemoryTypeUnregistered, -2, nullptr, nullptr, 0, 0};
+      return;
+    }
     if (a == nullptr) {  // as on NVIDIA, and on AMD before 6.0
       s.status = hipErrorInvalidValue;
       return;
     }
     void* const same = const_cast<void*>(address);
     const auto type = a->on_device() ? hipMemoryTypeDevice : a->on_host() ? hipMemoryTypeHost : hipMemoryTypeManaged;
-    out(attributes) = {type, a->device, same, a->on_device() ? nullptr : same, type == hipMemoryTypeManaged, a->flags};
+    const bool unmapped = a->type == allocation::kind::registered && s.m.tests.runtime.registered_is_unmapped;
+    out(attributes) = {type,
+                       a->outside_hip ? 0 : a->device,
+                       unmapped ? reinterpret_cast<void*>(~number(address)) : same,
+                       a->on_device() ? nullptr : same,
+                       type == hipMemoryTypeManaged,
+                       a->flags};
   });
 }
 
+inline hipError_t hipPointerGetAttribute(void* result, hipPointer_attribute /*buffer_id*/, hipDeviceptr_t address) {
+  return api(__func__, passive, [&](session& s) {
+    const auto a = find_allocation(s, address);
+    require(a != nullptr);
+    out(static_cast<unsigned long long*>(result)) = a->id != 0 ? a->id : number(a->begin);
+  });
+}
+
+/// AMD describes all memory from outside HIP as one allocation that spans the address space.
 inline hipError_t hipMemGetAddressRange(hipDeviceptr_t* base, std::size_t* size, hipDeviceptr_t address) {
-  return api(__func__, plain, [&](session& s) {
+  return api(__func__, passive, [&](session& s) {
     const auto a = find_allocation(s, address);
     require(a != nullptr, hipErrorNotFound, "the address is in no allocation");
-    out(base) = a->begin;
-    out(size) = a->size;
+    out(base) = a->outside_hip ? nullptr : a->begin;
+    out(size) = a->outside_hip ? SIZE_MAX : a->size;
   });
 }
 
@@ -194,6 +257,8 @@ inline hipError_t hipFreeAsync(void* address, hipStream_t on) {
     const auto q = resolve(s, on);
     require(a->type == allocation::kind::pooled, hipErrorInvalidValue, "the memory is not from a pool");
     require(q->capturing == nullptr, hipErrorNotSupported, "the simulator's graphs cannot own memory");
+    require(implied_capture(s, *s.m.device(q->device).null_stream) == nullptr, hipErrorStreamCaptureUnsupported,
+            "AMD's runtime frees nothing in stream order while an ordinary stream is being captured");
     enqueue(s, q, make_work(work::kind::transfer, [a](hipError_t) { release(the_machine(), *a); }));
     a->retiring = true;
   });
@@ -247,4 +312,4 @@ hipError_t hipHostMalloc(T** result, std::size_t size, unsigned flags = hipHostM
 }
 
 }  // namespace hip
-}  // namespace hipbuf::sim::detail
+}  // namespace hipbuf::inline v2::sim::detail

@@ -7,7 +7,7 @@
 
 #include "launch.hpp"
 
-namespace hipbuf::sim::detail {
+namespace hipbuf::inline v2::sim::detail {
 
 /// A pattern for mkstemp or mkdtemp.
 inline std::string temporary_name() {
@@ -67,7 +67,7 @@ inline hipError_t hipModuleLoadData(hipModule_t* handle, const void* image) {
 }
 
 inline hipError_t hipModuleUnload(hipModule_t handle) {
-  return api(__func__, releases, [&](session& s) {
+  return api(__func__, releases | unsafe, [&](session& s) {
     const auto unloaded = s.m.modules.remove(handle);
     for (const auto& function : unloaded->functions) s.m.functions.remove(function.second);
     s.lock.unlock();
@@ -126,4 +126,4 @@ inline hipError_t hipModuleOccupancyMaxPotentialBlockSize(int* grid, int* block,
 }
 
 }  // namespace hip
-}  // namespace hipbuf::sim::detail
+}  // namespace hipbuf::inline v2::sim::detail

@@ -8,7 +8,7 @@
 
 #include "call.hpp"
 
-namespace hipbuf::sim::detail {
+namespace hipbuf::inline v2::sim::detail {
 
 /// A real queue is finite too. Past this length the oldest work runs, so that nothing grows without a wait.
 inline constexpr std::size_t queue_length = 4096;
@@ -215,6 +215,7 @@ inline point enqueue(session& s, const std::shared_ptr<stream>& q, std::shared_p
                      const point& after = {}) {
   if (q->capturing != nullptr) {
     require(!q->capturing->invalidated, hipErrorStreamCaptureInvalidated);
+    if (task != nullptr) ++q->captured_so_far[q.get()];
     if (task != nullptr) q->capturing->tasks.push_back(std::move(task));
     return {};
   }
@@ -228,6 +229,10 @@ inline point enqueue(session& s, const std::shared_ptr<stream>& q, std::shared_p
     next.after.push_back(tail(d.null_stream));
   }
   if (!reached(after)) next.after.push_back(after);
+  for (std::size_t i = 0; q->queue >= 0 && i < d.busy.size(); ++i) {
+    const auto& other = d.busy[i];
+    if (other != q && other->queue == q->queue && other->priority == q->priority) next.after.push_back(tail(other));
+  }
   if (q->pending.empty()) d.busy.push_back(q);
   q->pending.push_back(std::move(next));
   point end = tail(q);
@@ -238,6 +243,7 @@ inline point enqueue(session& s, const std::shared_ptr<stream>& q, std::shared_p
 /// What a wait for `q` covers.
 inline std::vector<point> covered_by(session& s, const std::shared_ptr<stream>& q) {
   require_uncaptured(s, *q);
+  if (s.m.tests.runtime.waits_ignore_relaxed_mode && !q->is_null) refuse_even_if_relaxed(s.m);
   return q->is_null ? tails(s, q->device, false) : std::vector<point>{tail(q)};
 }
 
@@ -246,4 +252,4 @@ inline void synchronize(session& s, const std::shared_ptr<stream>& q) {
   report_failures(s, q->device, q.get());
 }
 
-}  // namespace hipbuf::sim::detail
+}  // namespace hipbuf::inline v2::sim::detail

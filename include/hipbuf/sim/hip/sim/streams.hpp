@@ -3,7 +3,22 @@
 
 #include "scheduler.hpp"
 
-namespace hipbuf::sim::detail {
+namespace hipbuf::inline v2::sim::detail {
+
+/// The hardware queue that has fewest streams like `made`, or -1 if none are shared.
+inline int least_used_queue(const machine& m, const stream& made) {
+  int best = -1;
+  for (int queue = 0, fewest = 0; queue < m.tests.runtime.hardware_queues; ++queue) {
+    int users = 0;
+    m.streams.each([&](const stream& q) {
+      if (q.device == made.device && q.priority == made.priority && q.queue == queue) ++users;
+    });
+    if (best >= 0 && users >= fewest) continue;
+    best = queue;
+    fewest = users;
+  }
+  return best;
+}
 
 inline void create_stream(session& s, hipStream_t* handle, unsigned flags, int priority) {
   require(flags <= hipStreamNonBlocking);
@@ -11,13 +26,26 @@ inline void create_stream(session& s, hipStream_t* handle, unsigned flags, int p
   made.device = this_thread.device;
   made.flags = flags;
   made.priority = priority < 0 ? -1 : priority > 0 ? 1 : 0;
+  made.queue = least_used_queue(s.m, made);
   s.m.streams.add(handle, std::move(made));
 }
 
 inline void end_capture(session& s, const std::shared_ptr<capture>& ending) {
-  for (const auto& member : ending->members) member->capturing = nullptr;
+  for (const auto& member : ending->members) {
+    member->capturing = nullptr;
+    member->captured_so_far.clear();
+  }
   ending->members.clear();
   std::erase(s.m.captures, ending);
+}
+
+inline void describe_capture(session& s, hipStream_t handle, hipStreamCaptureStatus* status, unsigned long long* id) {
+  const auto q = resolve(s, handle);
+  out(status) = q->capturing == nullptr     ? hipStreamCaptureStatusNone
+                : q->capturing->invalidated ? hipStreamCaptureStatusInvalidated
+                                            : hipStreamCaptureStatusActive;
+  if (id != nullptr && q->capturing != nullptr) *id = q->capturing->id;
+  require(implied_capture(s, *q) == nullptr, hipErrorStreamCaptureImplicit);
 }
 
 namespace hip {
@@ -55,6 +83,7 @@ inline hipError_t hipDeviceGetStreamPriorityRange(int* least, int* greatest) {
 inline hipError_t hipStreamGetFlags(hipStream_t handle, unsigned* flags) {
   return api(__func__, plain, [&](session& s) {
     require(handle != nullptr, hipErrorInvalidValue, "the null stream has no flags");
+    spoil(resolve(s, handle)->capturing.get());  // as on NVIDIA
     out(flags) = resolve(s, handle)->flags;
   });
 }
@@ -87,4 +116,4 @@ inline hipError_t hipStreamAddCallback(hipStream_t handle, hipStreamCallback_t c
 }
 
 }  // namespace hip
-}  // namespace hipbuf::sim::detail
+}  // namespace hipbuf::inline v2::sim::detail

@@ -20,6 +20,7 @@
   X(hipErrorDeinitialized, 4, "the driver is shutting down")                                     \
   X(hipErrorInvalidConfiguration, 9, "invalid launch configuration")                             \
   X(hipErrorInvalidPitchValue, 12, "invalid pitch")                                              \
+  X(hipErrorInvalidSymbol, 13, "invalid device symbol")                                          \
   X(hipErrorInvalidDevicePointer, 17, "invalid device pointer")                                  \
   X(hipErrorInvalidMemcpyDirection, 21, "invalid copy direction")                                \
   X(hipErrorInsufficientDriver, 35, "the driver is too old")                                     \
@@ -47,6 +48,7 @@
   X(hipErrorStreamCaptureInvalidated, 901, "an earlier error invalidated the capture")           \
   X(hipErrorStreamCaptureMerge, 902, "the operation would merge two captures")                   \
   X(hipErrorStreamCaptureUnmatched, 903, "the capture did not begin on this stream")             \
+  X(hipErrorStreamCaptureUnjoined, 904, "a stream that joined the capture was not joined back")  \
   X(hipErrorStreamCaptureIsolation, 905, "the dependency crosses the boundary of a capture")     \
   X(hipErrorStreamCaptureImplicit, 906, "the null stream would depend on a captured stream")     \
   X(hipErrorCapturedEvent, 907, "the event was last recorded in a capture")                      \
@@ -99,6 +101,8 @@ struct hipPointerAttribute_t {
   unsigned allocationFlags;
 };
 
+enum hipPointer_attribute { HIP_POINTER_ATTRIBUTE_BUFFER_ID = 7 };
+
 struct hipPitchedPtr {
   void* ptr;
   std::size_t pitch, xsize, ysize;
@@ -142,6 +146,7 @@ enum hipDeviceAttribute_t {
   hipDeviceAttributeMemoryPoolsSupported,
   hipDeviceAttributeMultiprocessorCount,
   hipDeviceAttributeWarpSize,
+  hipDeviceAttributeVirtualMemoryManagementSupported,
 };
 
 struct hipDeviceProp_t {
@@ -180,6 +185,37 @@ struct hipMemPoolProps {
   hipMemAllocationHandleType handleTypes;
   hipMemLocation location;
 };
+
+enum hipMemAllocationGranularity_flags { hipMemAllocationGranularityMinimum, hipMemAllocationGranularityRecommended };
+enum hipMemAccessFlags { hipMemAccessFlagsProtReadWrite = 3 };
+using hipMemGenericAllocationHandle_t = struct ihipMemGenericAllocationHandle*;
+
+struct hipMemAllocationProp {
+  hipMemAllocationType type;
+  hipMemLocation location;
+};
+
+struct hipMemAccessDesc {
+  hipMemLocation location;
+  hipMemAccessFlags flags;
+};
+
+enum hipMemoryAdvise {
+  hipMemAdviseSetReadMostly = 1,
+  hipMemAdviseUnsetReadMostly,
+  hipMemAdviseSetPreferredLocation,
+  hipMemAdviseUnsetPreferredLocation,
+  hipMemAdviseSetAccessedBy,
+  hipMemAdviseUnsetAccessedBy,
+  hipMemAdviseSetCoarseGrain = 100,
+  hipMemAdviseUnsetCoarseGrain,
+};
+inline constexpr int hipCpuDeviceId = -1;
+
+struct hipIpcMemHandle_t {
+  char reserved[64];
+};
+inline constexpr unsigned hipIpcMemLazyEnablePeerAccess = 1;
 
 enum hipStreamCaptureMode { hipStreamCaptureModeGlobal, hipStreamCaptureModeThreadLocal, hipStreamCaptureModeRelaxed };
 enum hipStreamCaptureStatus {

@@ -1,0 +1,56 @@
+/// @file
+/// Many copies in one launch.
+#pragma once
+
+#include <hipbuf/copy.hpp>
+#include <hipbuf/detail/batch/api.hpp>
+#include <memory>
+
+namespace hipbuf::inline v2 {
+
+/// Copies of any ranks and element types, checked and planned once. `copy_async(batch, s)` queues them all, in no order
+/// among themselves, and `copy(batch)` or `copy(batch, s)` waits. Those are ordered as a single copy is and throw what
+/// it throws, so it is a hazard_error once a member's owner has gone.
+///
+/// It is move-only, and threads may run it together. Once it has run, changing or destroying it waits for the device.
+class copy_batch {
+ public:
+  /// An empty batch. It calls nothing.
+  copy_batch() noexcept = default;
+  /// Leaves `other` empty.
+  copy_batch(copy_batch&& other) noexcept = default;
+  /// Leaves `other` empty.
+  copy_batch& operator=(copy_batch&& other) noexcept = default;
+  ~copy_batch() = default;
+
+  /// Adds a copy between whatever `copy` takes. What kind of memory each side is, is settled now. If it throws, nothing
+  /// has changed.
+  /// @throws bounds_error if a destination would overlap any other member, and what `copy` throws for these two.
+  template <detail::operand From, detail::operand To>
+  copy_batch& add(From&& source, To&& destination, call_site where = call_site::here()) {
+    static_assert(detail::lasting<From>, "hipbuf: a temporary cannot be the source of a batch's copy");
+    if (!members_) members_ = detail::make_batch();
+    const auto keep = [this](const auto&... all) { detail::add_to_batch(*members_, all...); };
+    detail::with_sections(source, std::forward<To>(destination), {"add", nullptr, false, where}, keep, keep);
+    return *this;
+  }
+
+  /// The number of copies, but for those of no elements.
+  [[nodiscard]] std::size_t size() const noexcept { return members_ ? detail::batch_size(*members_) : 0; }
+  /// Whether there is nothing to copy.
+  [[nodiscard]] bool empty() const noexcept { return size() == 0; }
+  /// Removes every copy.
+  void clear() noexcept { members_.reset(); }
+
+  /// @cond
+  friend void run_copies(const copy_batch& b, const detail::call_options& how) {
+    if (how.stream != nullptr) detail::require_open(*how.stream, how.where);
+    if (b.members_) detail::run_batch(*b.members_, how);
+  }
+  /// @endcond
+
+ private:
+  std::shared_ptr<detail::batch> members_;
+};
+
+}  // namespace hipbuf::inline v2

@@ -1,0 +1,111 @@
+// Throwing errors, turning HIP's statuses into them, and reporting those that cannot be thrown.
+#pragma once
+
+#include <atomic>
+#include <cstdarg>
+#include <cstdio>
+#include <hipbuf/detail/base/platform.hpp>
+#include <hipbuf/exceptions.hpp>
+#include <string>
+
+namespace hipbuf::inline v2::detail {
+
+struct error_state {
+  std::atomic<void (*)(const error&)> handler{nullptr};
+  std::atomic<bool> hazard_printed{false};
+};
+
+HIPBUF_DETAIL_SHARED inline error_state& errors() noexcept {
+  static error_state state;
+  return state;
+}
+
+[[gnu::cold, gnu::noinline]] inline void report(const error& e) noexcept {
+  if (const auto handler = errors().handler.load()) return handler(e);
+  (void)std::fprintf(stderr, "hipbuf: %s\n", e.what());
+  if (dynamic_cast<const hazard_error*>(&e) != nullptr) errors().hazard_printed = true;
+}
+
+/// Hands the exception being caught to the handler.
+[[gnu::cold, gnu::noinline]] inline void report_current_exception() noexcept {
+  try {
+    throw;
+  } catch (const hip_error& e) {
+    if (e.code() != hipErrorDeinitialized) report(e);  // NVIDIA's answer while the process exits
+  } catch (const error& e) {
+    report(e);
+  } catch (const std::exception& e) {
+    report(error(e.what(), {}));
+  } catch (...) {
+    report(error("an exception of unknown type", {}));
+  }
+}
+
+/// Runs `action` where nothing may be thrown.
+template <class Action>
+void or_report(Action&& action) noexcept {
+  try {
+    action();
+  } catch (...) {
+    report_current_exception();
+  }
+}
+
+template <class Error>
+[[noreturn, gnu::cold, gnu::format(printf, 2, 3)]] void fail(call_site where, const char* pattern, ...) {
+  std::va_list arguments;
+  va_start(arguments, pattern);
+  const std::string message = vformat(pattern, arguments);
+  va_end(arguments);
+  throw Error(message, where);
+}
+
+[[noreturn, gnu::cold]] inline void throw_bounds_error(call_site where, const char* format, std::size_t a,
+                                                       std::size_t b, std::size_t c) {
+  using wide = unsigned long long;
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wformat-nonliteral"  // every caller passes a literal
+  fail<bounds_error>(where, format, wide{a}, wide{b}, wide{c});
+#pragma GCC diagnostic pop
+}
+
+[[noreturn]] inline void refuse_host_indexing() {
+  fail<usage_error>({}, "device memory was indexed on the host; copy it to the host first");
+}
+
+[[noreturn, gnu::cold, gnu::noinline]] inline void throw_hip_error(hipError_t status, const char* call,
+                                                                   call_site where) {
+  int devices = 0;
+  const bool no_gpu = status != hipErrorDeinitialized && (hipGetDeviceCount(&devices) != hipSuccess || devices == 0);
+  (void)hipGetLastError();  // or the user's next hipGetLastError would report it again
+  const bool no_code = status == hipErrorInvalidDeviceFunction || status == hipErrorNoBinaryForGpu;
+  const std::string message =
+      format("%s%s failed: %s (%s)%s", no_gpu ? "no GPU is available: none is visible, or its driver is missing; " : "",
+             call, hipGetErrorString(status), hipGetErrorName(status),
+             no_code && !on_nvidia ? "; the kernel may be built for another GPU (set GPU_TARGETS), or be launched "
+                                     "by the constructor or destructor of a global in its own file"
+                                   : "");
+  if (status == hipErrorOutOfMemory) throw out_of_memory(message, where);
+  throw hip_error(status, message, where);
+}
+
+inline void check_call(hipError_t status, const char* call, call_site where) {
+  if (status != hipSuccess) throw_hip_error(status, call, where);
+}
+
+/// check_call for destructors.
+[[gnu::noinline]] inline void report_call(hipError_t status, const char* call) noexcept {
+  or_report([&] { check_call(status, call, {}); });
+}
+
+/// The answer of hipStreamQuery or hipEventQuery.
+inline bool check_query(hipError_t status, const char* call, call_site where) {
+  if (status == hipErrorNotReady) {
+    forget_expected_status(status);
+    return false;
+  }
+  check_call(status, call, where);
+  return true;
+}
+
+}  // namespace hipbuf::inline v2::detail

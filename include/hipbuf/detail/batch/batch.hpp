@@ -1,0 +1,220 @@
+// The members of a copy_batch: their checks against each other, and the plan that moves them in one launch.
+#pragma once
+
+#include <algorithm>
+#include <deque>
+#include <hipbuf/detail/base/map.hpp>
+#include <hipbuf/detail/batch/kernel_table.hpp>
+#include <hipbuf/detail/batch/own_memory.hpp>
+#include <hipbuf/detail/copy/section_copy.hpp>
+#include <hipbuf/detail/memory/kept_access.hpp>
+#include <memory>
+#include <mutex>
+#include <vector>
+
+namespace hipbuf::inline v2::detail {
+
+class batch {
+ public:
+  void add(const section& from, const section& to, const call_options& how) {
+    access pair[] = {{from}, {to, true}};
+    if (!check_sections(from, to, how)) return;
+    for (access& a : pair) locate(a, how.name, -1, how.where);
+    for (const access& a : pair) require_apart(a, how);
+
+    const std::size_t before = sides_.size();
+    try {
+      for (const access& a : pair) {
+        sides_.push_back(kept_.emplace_back(a));
+        bounds_.push_back({a.memory.begin(), a.memory.end()});
+      }
+    } catch (...) {
+      sides_.resize(before);
+      bounds_.resize(before);
+      throw;
+    }
+    summary_.clear();
+    plans_.clear();
+  }
+
+  [[nodiscard]] std::size_t size() const noexcept { return sides_.size() / 2; }
+
+  /// Threads may do this together.
+  void run(const call_options& how) {
+    if (sides_.empty()) return;
+    if (const std::lock_guard lock(lock_); summary_.empty()) summarise();
+    for (access a : summary_) locate_by_tag(a, how.name, how.where);
+    one_run now{this, sides_};
+    std::vector<access> current;
+    if (std::any_of(summary_.begin(), summary_.end(), is_plain_host_range)) {
+      now.sides = current = sides_;
+      now.as_planned = locate_again(current, how.where);
+    }
+    run_located(
+        how, active_observer() != nullptr || !current.empty() ? now.sides : summary_,
+        [](const operation& op, const void* context) {
+          const auto& given = *static_cast<const one_run*>(context);
+          given.self->enqueue(op, given);
+        },
+        &now);
+  }
+
+ private:
+  struct one_run {
+    batch* self;
+    std::span<access> sides;
+    bool as_planned = true;  ///< A kernel still reaches all that it did when the members were added.
+  };
+
+  /// How one device moves the members.
+  struct plan {
+    handle table;  ///< The moves, and then the blocks.
+    std::size_t moves = 0;
+    std::size_t blocks = 0;
+    std::vector<std::size_t> singles;  ///< The members that its kernel does not reach.
+    bool captured = false;
+  };
+
+  void require_apart(const access& fresh, const call_options& how) const {
+    const std::byte* const begin = fresh.memory.begin();
+    const std::byte* const end = fresh.memory.end();
+    for (std::size_t i = 0; i < sides_.size(); ++i) {
+      if (bounds_[i].second <= begin || end <= bounds_[i].first || (!fresh.writes && !sides_[i].writes)) continue;
+      const verdict v = overlap(sides_[i].memory, fresh.memory, overlap_budget);
+      if (v == verdict::no) continue;
+      require_current({sides_[i].memory}, how);
+      fail<bounds_error>(how.where, "the %s to add %s the %s of member %zu, and the copies of a batch have no order",
+                         fresh.writes ? "destination" : "source", v == verdict::yes ? "overlaps" : "may overlap",
+                         sides_[i].writes ? "destination" : "source", i / 2);
+    }
+  }
+
+  /// Tracking needs only one access to each allocation.
+  void summarise() {
+    std::vector<access> few;
+    map<std::pair<const allocation*, unsigned>, bool> seen;
+    for (const access& a : sides_) {
+      const view_tag tag = a.memory.tag;
+      if (tag.record == nullptr || seen.try_emplace({tag.record, tag.generation}).second) few.push_back(a);
+    }
+    summary_ = std::move(few);
+  }
+
+  static bool reaches(int device, const access& a) noexcept {
+    return a.kind == memory_kind::device
+               ? a.device == device
+               : a.kind == memory_kind::managed || (a.kind == memory_kind::pinned && a.mapped);
+  }
+
+  static bool is_plain_host_range(const access& a) noexcept { return a.memory.tag.record == nullptr && !a.on_device(); }
+
+  /// Such a range may be pinned or unpinned at any time, and no tag tells of it. False if a kernel has lost one.
+  static bool locate_again(std::span<access> sides, call_site where) {
+    bool kept = true;
+    for (access& a : sides) {
+      if (!is_plain_host_range(a)) continue;
+      const bool reached = reaches(-1, a);
+      a = {a.memory, a.writes};
+      locate_by_address(a, -1, where);
+      kept = kept && (!reached || reaches(-1, a));
+    }
+    return kept;
+  }
+
+  plan make_plan(int device, call_site where) const {
+    plan result;
+    std::vector<move_work> moves;
+    std::vector<batch_block> blocks;
+    for (std::size_t i = 0; i < size(); ++i) {
+      if (!reaches(device, sides_[2 * i]) || !reaches(device, sides_[2 * i + 1])) {
+        result.singles.push_back(i);
+        continue;
+      }
+      const copy_shape whole = shape_of_copy(sides_[2 * i].memory, sides_[2 * i + 1].memory);
+      const pieces parts(whole, word_size(whole) << 30U);  // the kernel counts in 31 bits
+      for (std::size_t p = 0; p < parts.size(); ++p) {
+        const move_work& move = moves.emplace_back(work_of(parts[p].simplified(), 0));
+        for (unsigned b = 0; b * threads_per_block * words_per_thread < move.count; ++b) {
+          blocks.push_back({static_cast<unsigned>(moves.size() - 1), b});
+        }
+      }
+    }
+    if (moves.empty()) return result;
+    result.moves = moves.size();
+    result.blocks = blocks.size();
+    const std::size_t move_bytes = moves.size() * sizeof(move_work);
+    const std::size_t block_bytes = blocks.size() * sizeof(batch_block);
+    result.table = allocate_own(memory_kind::device, move_bytes + block_bytes, device, where);
+    auto* const table = static_cast<std::byte*>(result.table.get());
+    copy_now(table, moves.data(), move_bytes, hipMemcpyHostToDevice, device, where);
+    copy_now(table + move_bytes, blocks.data(), block_bytes, hipMemcpyHostToDevice, device, where);
+    return result;
+  }
+
+  const plan& plan_for(const operation& op) {
+    const std::lock_guard lock(lock_);
+    const int device = op.stream.device;
+    if (!plans_.contains(device)) plans_.emplace(device, make_plan(device, op.where));
+    plan& p = plans_.at(device);
+    if (recorder* const graph = recorder_of(op.stream, op.where)) {
+      graph->keep(p.table);
+    } else if (!p.captured && is_capturing(op.stream, op.where)) {
+      captured_tables_.push_back(p.table);
+      p.captured = true;
+    }
+    return p;
+  }
+
+  void enqueue(const operation& op, const one_run& now) {
+    const batch_kernels* const kernels =
+        op.on_host || !now.as_planned ? nullptr : usable_kernels(batch_kernel_tables, op.where);
+    if (kernels == nullptr) {
+      for (std::size_t i = 0; i < size(); ++i) enqueue_single(op, now.sides, i);
+      return;
+    }
+    const plan& p = plan_for(op);
+    const auto* const moves = static_cast<const move_work*>(p.table.get());
+    constexpr std::size_t most = UINT32_MAX / threads_per_block;  // AMD counts threads in 32 bits
+    for (std::size_t done = 0; done < p.blocks; done += most) {
+      const batch_work work{moves, reinterpret_cast<const batch_block*>(moves + p.moves) + done};
+      check_call(kernels->move(work, std::min(most, p.blocks - done), op.stream.native), "launching a batch", op.where);
+    }
+    for (const std::size_t i : p.singles) enqueue_single(op, now.sides, i);
+  }
+
+  static void enqueue_single(operation op, std::span<access> sides, std::size_t member) {
+    op.accesses = sides.subspan(2 * member, 2);
+    const bool within_host = !op.accesses[0].on_device() && !op.accesses[1].on_device();
+    if (within_host && !op.on_host && op.waits) {
+      wait_for_stream(op.stream, op.where);
+      op.on_host = true;
+    }
+    if (within_host && !op.on_host && is_capturing(op.stream, op.where)) {
+      fail<usage_error>(op.where, "member %zu of the batch cannot be captured: it would run on the host", member);
+    }
+    const int device = device_for(op.accesses, op.stream.device);
+    device == op.stream.device ? enqueue_section_copy(op, nullptr)
+                               : enqueue_elsewhere(op, device, enqueue_section_copy, nullptr);
+  }
+
+  std::deque<kept_access> kept_;
+  std::vector<access> sides_;  ///< The source and then the destination of each member.
+  std::vector<std::pair<const std::byte*, const std::byte*>> bounds_;
+  std::mutex lock_;  ///< Guards the making of the rest.
+  std::vector<access> summary_;
+  map<int, plan> plans_;                 ///< By device.
+  std::vector<handle> captured_tables_;  ///< A graph of raw HIP's may read these.
+};
+
+inline std::shared_ptr<batch> make_batch() {
+  void (*const destroy)(batch*) = [](batch* dying) { delete dying; };  // see capture_graph
+  return {new batch, destroy};
+}
+
+inline void add_to_batch(batch& b, const section& from, const section& to, const call_options& how) {
+  b.add(from, to, how);
+}
+inline std::size_t batch_size(const batch& b) noexcept { return b.size(); }
+inline void run_batch(batch& b, const call_options& how) { b.run(how); }
+
+}  // namespace hipbuf::inline v2::detail

@@ -1,0 +1,107 @@
+// The kernels of batches, gathers and scatters. They are registered as those of copy/kernels.hpp are.
+#pragma once
+
+#include <hipbuf/detail/batch/kernel_table.hpp>
+#include <hipbuf/detail/copy/kernels.hpp>
+
+#ifdef HIPBUF_DETAIL_KERNELS
+
+namespace hipbuf::inline v2::detail {
+namespace {
+
+template <int = 0>
+__global__ void __launch_bounds__(threads_per_block) batch_kernel(const batch_work work) {
+  const batch_block mine = work.blocks[blockIdx.x];
+  const move_work& move = work.moves[mine.move];
+  switch (move.word_bytes) {
+    case 16:
+      return move_words<word<16>, words_per_thread>(move, mine.block);
+    case 8:
+      return move_words<word<8>, words_per_thread>(move, mine.block);
+    case 4:
+      return move_words<word<4>, words_per_thread>(move, mine.block);
+    case 2:
+      return move_words<word<2>, words_per_thread>(move, mine.block);
+    default:
+      return move_words<word<1>, words_per_thread>(move, mine.block);
+  }
+}
+
+// A negative index becomes a huge one.
+__device__ __forceinline__ unsigned long long index_at(const index_work& work, unsigned position) {
+  if (work.index_bytes == 8) return reinterpret_cast<const unsigned long long*>(work.indices)[position];
+  const unsigned long long bits = work.index_bytes == 4 ? reinterpret_cast<const unsigned*>(work.indices)[position]
+                                  : work.index_bytes == 2
+                                      ? reinterpret_cast<const unsigned short*>(work.indices)[position]
+                                      : reinterpret_cast<const unsigned char*>(work.indices)[position];
+  const unsigned long long sign = work.is_signed ? 1ULL << (8 * work.index_bytes - 1) : 0;
+  return (bits ^ sign) - sign;
+}
+
+__device__ __forceinline__ void leave_fault(const index_work& work, unsigned long long position,
+                                            unsigned long long index) {
+  const unsigned long long earlier = atomicCAS(&work.claim->call, ~0ULL, work.number);
+  if (earlier != ~0ULL && earlier != work.number) return;
+  constexpr unsigned bits = fault_claim::index_bits;
+  for (unsigned part = 0; part < 3; ++part) {
+    atomicMin(&work.claim->least[part], position << bits | (index >> part * bits & ((1U << bits) - 1)));
+  }
+  if (earlier != ~0ULL) return;
+  work.notice->call = work.call;
+  work.notice->negative_possible = work.is_signed;
+  __threadfence_system();
+  *static_cast<volatile unsigned*>(&work.notice->raised) = 1;
+}
+
+template <class Word>
+__global__ void __launch_bounds__(threads_per_block) index_kernel(const index_work work) {
+  const unsigned first = blockIdx.x * threads_per_block * words_per_thread + threadIdx.x;
+  unsigned long long index[words_per_thread] = {};
+  unsigned position[words_per_thread];
+  unsigned part[words_per_thread];
+  bool inside[words_per_thread];
+  // As in move_words, all the loads of a kind are in flight together.
+  for (unsigned k = 0; k < words_per_thread; ++k) {
+    position[k] = first + k * threads_per_block;
+    inside[k] = position[k] < work.count;
+    part[k] = work.words.split(position[k]);
+    if (inside[k]) index[k] = index_at(work, position[k]);
+  }
+  Word* const values = reinterpret_cast<Word*>(work.values);
+  Word* const packed = reinterpret_cast<Word*>(work.packed) + first;
+  Word moved[words_per_thread] = {};
+  for (unsigned k = 0; k < words_per_thread; ++k) {
+    if (!inside[k] || index[k] >= work.call.values) continue;
+    // NOLINTNEXTLINE(bugprone-implicit-widening-of-multiplication-result): it is below 1024
+    moved[k] = work.scatters ? packed[k * threads_per_block] : values[index[k] * work.words.value + part[k]];
+  }
+  for (unsigned k = 0; k < words_per_thread; ++k) {
+    if (inside[k] && index[k] < work.call.values) {
+      // NOLINTNEXTLINE(bugprone-implicit-widening-of-multiplication-result): it is below 1024
+      (work.scatters ? values[index[k] * work.words.value + part[k]] : packed[k * threads_per_block]) = moved[k];
+    } else if (inside[k] && part[k] == 0) {
+      leave_fault(work, work.first + position[k], index[k]);
+    }
+  }
+}
+
+kernel_registration<batch_kernels> batch_kernels_of_this_file(
+    batch_kernel_tables, {
+                             [](const batch_work& work, std::size_t blocks, hipStream_t stream) {
+                               return launch_work(batch_kernel<>, blocks, threads_per_block, work, stream);
+                             },
+                             [](const index_work& work, hipStream_t stream) {
+                               void (*const by_size[])(index_work) = {index_kernel<word<1>>, index_kernel<word<2>>,
+                                                                      index_kernel<word<4>>, index_kernel<word<8>>,
+                                                                      index_kernel<word<16>>};
+                               return launch_work(by_size[__builtin_ctz(work.word_bytes)],
+                                                  (work.count - 1) / (threads_per_block * words_per_thread) + 1,
+                                                  threads_per_block, work, stream);
+                             },
+                             query_kernels_usable,
+                         });
+
+}  // namespace
+}  // namespace hipbuf::inline v2::detail
+
+#endif

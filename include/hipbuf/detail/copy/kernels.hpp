@@ -1,0 +1,147 @@
+// The library's own kernels. Each device-compiled file has a private copy and registers it, so nothing with linkage
+// differs between such a file and a plain one.
+#pragma once
+
+#include <hipbuf/detail/copy/kernel_table.hpp>
+
+#ifdef HIPBUF_DETAIL_KERNELS
+
+namespace hipbuf::inline v2::detail {
+namespace {
+
+// The block size is a multiple of the period, so each thread stores the same word throughout.
+template <int = 0>
+__global__ void fill_kernel(const fill_work work) {
+  const word<16> value = work.pattern[threadIdx.x % work.period];
+  auto* const body = reinterpret_cast<word<16>*>(work.body);
+  std::size_t i = std::size_t{blockIdx.x} * blockDim.x * words_per_thread + threadIdx.x;
+  for (unsigned k = 0; k < words_per_thread && i < work.words; ++k, i += blockDim.x) body[i] = value;
+  if (blockIdx.x != 0 || threadIdx.x >= 16) return;
+  const unsigned t = threadIdx.x;
+  const auto put = [&](std::byte* target, std::size_t index) {
+    *target = static_cast<std::byte>(work.pattern[index % work.period].parts[t / 4] >> 8 * (t % 4));
+  };
+  if (t + work.head >= 16) put(work.body - 16 + t, work.period - 1);
+  if (t < work.tail) put(work.body + 16 * work.words + t, work.words);
+}
+
+// `Words` to a thread: several keep the memory busy in a long copy, and one spreads a short copy over the device.
+template <class Word, unsigned Words>
+__device__ __forceinline__ void move_words(const move_work& work, unsigned block) {
+  const unsigned first = block * threads_per_block * Words + threadIdx.x;
+  if (first >= work.count) return;
+  unsigned index[Words];
+  std::ptrdiff_t from[Words] = {};
+  std::ptrdiff_t to[Words] = {};
+  for (unsigned k = 0; k < Words; ++k) index[k] = first + k * threads_per_block;
+  for (unsigned a = 0; a < work.rank; ++a) {
+    const move_work::axis axis = work.axes[a];
+    for (unsigned k = 0; k < Words; ++k) {
+      const unsigned i = axis.extent.split(index[k]);
+      from[k] += i * axis.from;
+      to[k] += i * axis.to;
+    }
+  }
+  // All the loads come first, to be in flight together. An index with something left over was past the end.
+  Word values[Words] = {};
+  for (unsigned k = 0; k < Words; ++k) {
+    if (index[k] == 0) values[k] = *reinterpret_cast<const Word*>(work.from + from[k]);
+  }
+  for (unsigned k = 0; k < Words; ++k) {
+    if (index[k] == 0) *reinterpret_cast<Word*>(work.to + to[k]) = values[k];
+  }
+}
+
+template <class Word, unsigned Words>
+__global__ void pack_kernel(const move_work work) {
+  move_words<Word, Words>(work, blockIdx.x);
+}
+
+// A tile is read along the source's fastest axis and written along the destination's.
+template <class Word, unsigned Side>
+__global__ void __launch_bounds__(threads_per_block) transpose_kernel(const move_work work) {
+  __shared__ Word tile[Side][Side + 1];  // the odd column keeps a column's words in different banks
+  constexpr unsigned rows_at_once = threads_per_block / Side;
+  unsigned index = blockIdx.x;
+  const move_work::axis written = work.axes[0];
+  const move_work::axis read = work.axes[1];
+  const unsigned w = written.extent.split(index) * Side;
+  const unsigned r = read.extent.split(index) * Side;
+  std::ptrdiff_t from = w * written.from + r * read.from;
+  std::ptrdiff_t to = w * written.to + r * read.to;
+  for (unsigned a = 2; a < work.rank; ++a) {
+    const unsigned i = work.axes[a].extent.split(index);
+    from += i * work.axes[a].from;
+    to += i * work.axes[a].to;
+  }
+  const unsigned x = threadIdx.x % Side;
+  const unsigned y = threadIdx.x / Side;
+  Word values[Side / rows_at_once] = {};
+  for (unsigned k = 0; k < Side / rows_at_once; ++k) {
+    const unsigned row = y + k * rows_at_once;
+    if (w + row >= work.sides[0] || r + x >= work.sides[1]) continue;
+    values[k] = *reinterpret_cast<const Word*>(work.from + (from + row * written.from + x * read.from));
+  }
+  for (unsigned k = 0; k < Side / rows_at_once; ++k) tile[y + k * rows_at_once][x] = values[k];
+  __syncthreads();
+  for (unsigned k = 0; k < Side / rows_at_once; ++k) {
+    const unsigned row = y + k * rows_at_once;
+    if (w + x >= work.sides[0] || r + row >= work.sides[1]) continue;
+    *reinterpret_cast<Word*>(work.to + (to + x * written.to + row * read.to)) = tile[x][row];
+  }
+}
+
+template <class Work>
+hipError_t launch_work(void (*kernel)(Work), std::size_t blocks, unsigned threads, Work work, hipStream_t stream) {
+  void* arguments[] = {&work};
+  return launch_kernel(kernel, dim3(static_cast<unsigned>(blocks)), dim3(threads), arguments, 0, stream);
+}
+
+/// A yes is remembered until the program starts to end. The handler that forgets it is registered after the one that
+/// drops the kernels, and so runs before it.
+hipError_t query_kernels_usable(bool& usable) {
+  static std::atomic<bool> known{false};
+  usable = known.load(std::memory_order_relaxed);
+  if (usable) return hipSuccess;
+  void (*const kernel)(fill_work) = fill_kernel<>;
+  const hipError_t status = query_kernel_registered(reinterpret_cast<const void*>(kernel), usable);
+  if (status != hipSuccess || !usable) return status;
+  [[maybe_unused]] static const bool remembered = known = std::atexit([] { known = false; }) == 0;
+  return hipSuccess;
+}
+
+using move_kernel = void (*)(move_work);
+
+kernel_registration<kernel_table> kernels_of_this_file(
+    kernel_tables,
+    {
+        [](const fill_work& work, hipStream_t stream) {
+          const unsigned threads =
+              64 * work.period <= 1024 ? 64 * work.period * (work.period < 3 ? 4 / work.period : 1) : 32 * work.period;
+          return launch_work(fill_kernel<>, work.words / (std::size_t{threads} * words_per_thread) + 1, threads, work,
+                             stream);
+        },
+        [](const move_work& work, hipStream_t stream) {
+          const move_kernel several[] = {pack_kernel<word<1>, words_per_thread>, pack_kernel<word<2>, words_per_thread>,
+                                         pack_kernel<word<4>, words_per_thread>, pack_kernel<word<8>, words_per_thread>,
+                                         pack_kernel<word<16>, words_per_thread>};
+          const move_kernel single[] = {pack_kernel<word<8>, 1>, pack_kernel<word<16>, 1>};
+          const bool is_short = work.word_bytes >= 8 && work.count <= 1U << 19U;
+          return launch_work(is_short ? single[work.word_bytes / 16] : several[__builtin_ctz(work.word_bytes)],
+                             (work.count - 1) / (threads_per_block * (is_short ? 1 : words_per_thread)) + 1,
+                             threads_per_block, work, stream);
+        },
+        [](const move_work& work, hipStream_t stream) {
+          const move_kernel by_size[] = {
+              transpose_kernel<word<1>, tile_side(1)>, transpose_kernel<word<2>, tile_side(2)>,
+              transpose_kernel<word<4>, tile_side(4)>, transpose_kernel<word<8>, tile_side(8)>,
+              transpose_kernel<word<16>, tile_side(16)>};
+          return launch_work(by_size[__builtin_ctz(work.word_bytes)], work.count, threads_per_block, work, stream);
+        },
+        query_kernels_usable,
+    });
+
+}  // namespace
+}  // namespace hipbuf::inline v2::detail
+
+#endif

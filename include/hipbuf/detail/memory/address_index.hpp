@@ -1,0 +1,39 @@
+// Finds allocations by an address inside them.
+#pragma once
+
+#include <hipbuf/detail/memory/allocation.hpp>
+#include <map>
+
+namespace hipbuf::inline v2::detail {
+
+/// Records in the order of their addresses. Where one lies inside another, an address in both finds the inner one.
+/// Its owner locks it.
+class address_index {
+  using table = std::map<const std::byte*, allocation*>;
+
+ public:
+  /// The first that shares a byte with the range, or null.
+  [[nodiscard, gnu::noinline]] allocation* find(const std::byte* begin, const std::byte* end) const noexcept {
+    const auto above = records_.upper_bound(begin);
+    if (auto below = above; above != records_.begin() && begin < (--below)->second->end()) return below->second;
+    return above != records_.end() && above->first < end ? above->second : nullptr;
+  }
+  [[nodiscard]] allocation* find(const std::byte* address) const noexcept { return find(address, address + 1); }
+
+  /// Does nothing if a record with the same base is there.
+  [[gnu::noinline]] void insert(allocation& record) { records_.insert({record.base, &record}); }
+
+  [[gnu::noinline]] void erase(const allocation& record) noexcept {
+    const auto found = records_.find(record.base);
+    if (found != records_.end() && found->second == &record) records_.erase(found);
+  }
+
+  [[nodiscard]] bool empty() const noexcept { return records_.empty(); }
+  [[nodiscard]] table::const_iterator begin() const noexcept { return records_.begin(); }
+  [[nodiscard]] table::const_iterator end() const noexcept { return records_.end(); }
+
+ private:
+  table records_;
+};
+
+}  // namespace hipbuf::inline v2::detail

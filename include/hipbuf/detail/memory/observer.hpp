@@ -1,0 +1,49 @@
+// What the library tells an observer about memory.
+#pragma once
+
+#include <hipbuf/detail/memory/operation.hpp>
+#include <hipbuf/detail/runtime/stream_observer.hpp>
+#include <string>
+
+namespace hipbuf::inline v2::detail {
+
+struct observer : stream_observer {
+  /// The bytes left free on each side of a buffer.
+  static constexpr std::size_t guard_bytes = base_alignment;
+
+  /// Comes before an operation is queued, and may refuse it.
+  virtual void operate(const operation& op) = 0;
+
+  /// The same for one that goes into a graph of the library's. `notes` is the observer's, until the capture ends.
+  virtual void record(const operation& op, handle& notes) = 0;
+  /// The same for all the work of a graph, in an order that it could run in.
+  virtual void replay(std::span<const operation> work) = 0;
+  /// Comes after that work is queued.
+  virtual void replayed(std::span<const operation> work) = 0;
+
+  /// A source took device memory from HIP, in the order of `s`, to hand out in parts.
+  virtual void cache_grew(std::byte* base, std::size_t bytes, const stream_info& s, call_site where) = 0;
+  /// It gave such memory back.
+  virtual void cache_shrank(const std::byte* base, std::size_t bytes) noexcept = 0;
+  virtual void allocated(const placement& memory, const request& asked) = 0;
+  /// The last `bytes` of a new buffer hold no elements.
+  virtual void padded(allocation& record, std::size_t bytes) = 0;
+  /// Comes before the generation of a record that stays where it is moves on.
+  virtual void resizing(allocation& record, call_site where) noexcept = 0;
+  /// Comes before the record's generation moves on. `where` is known for `reset` and `resize`.
+  virtual void freeing(allocation& record, call_site where) noexcept = 0;
+  /// What is known of the owner of a stale view, as lines to add to the error.
+  [[nodiscard]] virtual std::string describe_freed(view_tag tag) = 0;
+
+ protected:
+  ~observer() = default;
+};
+
+/// The observer of a process_state, or null.
+inline observer* observer_of(const process_state& state) noexcept {
+  return static_cast<observer*>(state.observing.load(std::memory_order_acquire));
+}
+
+inline observer* active_observer() { return observer_of(process()); }
+
+}  // namespace hipbuf::inline v2::detail

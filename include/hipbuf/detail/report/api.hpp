@@ -1,0 +1,21 @@
+// The functions of this folder that memory_report.hpp calls.
+#pragma once
+
+#include <hipbuf/detail/base/config.hpp>
+#include <hipbuf/memory_holder.hpp>
+#include <string>
+#include <vector>
+
+namespace hipbuf::inline v2::detail {
+
+// accounts.hpp
+HIPBUF_DETAIL_ENTRY void offer_accounts();
+HIPBUF_DETAIL_ENTRY void require_accounts();
+HIPBUF_DETAIL_ENTRY std::vector<memory_holder> current_holders();
+HIPBUF_DETAIL_ENTRY std::string holders_text(const std::vector<memory_holder>& holders);
+
+}  // namespace hipbuf::inline v2::detail
+
+#ifndef HIPBUF_COMPILED
+#include <hipbuf/detail/report/accounts.hpp>
+#endif

@@ -1,0 +1,100 @@
+// Writes events in the Trace Event JSON that Perfetto opens.
+#pragma once
+
+#include <sys/file.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <chrono>
+#include <cstdio>
+#include <cstring>
+#include <hipbuf/detail/base/failure.hpp>
+#include <string>
+#include <string_view>
+
+namespace hipbuf::inline v2::detail {
+
+/// The length of the valid UTF-8 character that `text` starts with, or 0.
+inline std::size_t utf8_length(std::string_view text) noexcept {
+  const auto at = [&](std::size_t i) { return i < text.size() ? static_cast<unsigned char>(text[i]) : 0U; };
+  const unsigned lead = at(0);
+  const std::size_t n = lead < 0x80 ? 1 : lead < 0xC2 ? 0 : lead < 0xE0 ? 2 : lead < 0xF0 ? 3 : lead < 0xF5 ? 4 : 0;
+  const unsigned low = lead == 0xE0 ? 0xA0 : lead == 0xF0 ? 0x90 : 0x80;   // else it has a shorter form
+  const unsigned high = lead == 0xED ? 0x9F : lead == 0xF4 ? 0x8F : 0xBF;  // else it is no character
+  for (std::size_t i = 1; i < n; ++i) {
+    if (at(i) < (i == 1 ? low : 0x80) || at(i) > (i == 1 ? high : 0xBF)) return 0;
+  }
+  return n;
+}
+
+/// Any bytes as a JSON string.
+inline std::string json_string(std::string_view text) {
+  std::string result = "\"";
+  for (std::size_t n = 0; !text.empty(); text.remove_prefix(n == 0 ? 1 : n)) {
+    n = utf8_length(text);
+    const auto c = static_cast<unsigned char>(text[0]);
+    if (n == 0 || c < ' ' || c == '"' || c == '\\') {
+      result += format("\\u%04x", n == 0 ? 0xFFFDU : c);
+    } else {
+      result += text.substr(0, n);
+    }
+  }
+  return result + '"';
+}
+
+/// Its owner locks it.
+class trace_file {
+ public:
+  /// If another process is writing that file, as another rank would, this one adds its id to the name.
+  /// @throws usage_error if it cannot be written.
+  trace_file(const char* path, call_site where) : path_(path) {
+    open();
+    if (file_ != nullptr && flock(fileno(file_), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+      (void)std::fclose(file_);
+      path_ += format(".%d", process_id_);
+      open();
+    }
+    if (file_ == nullptr)
+      fail<usage_error>(where, "HIPBUF_TRACE is \"%s\", which cannot be written: %s", path, std::strerror(errno));
+    if (ftruncate(fileno(file_), 0) != 0) errno = 0;  // a pipe has nothing to cut
+    (void)std::setvbuf(file_, nullptr, _IONBF, 0);    // or a forked child would write what is buffered again
+    pending_ =
+        format(R"({"traceEvents":[{"ph":"M","name":"process_name","pid":%d,"args":{"name":"hipbuf"}})", process_id_);
+  }
+  trace_file(const trace_file&) = delete;
+  trace_file& operator=(const trace_file&) = delete;
+  ~trace_file() {
+    pending_ += "\n]}\n";
+    flush();
+    (void)std::fclose(file_);
+  }
+
+  /// `members` are those of a JSON object, without its time and its process.
+  void write(const std::string& members) {
+    const std::chrono::duration<double, std::micro> time = std::chrono::steady_clock::now() - start_;
+    const auto nanoseconds = static_cast<long long>(time.count() * 1000);  // %f would follow the locale
+    pending_ += format(",\n{%s,\"ts\":%lld.%03lld,\"pid\":%d,\"tid\":0}", members.c_str(), nanoseconds / 1000,
+                       nanoseconds % 1000, process_id_);
+    if (pending_.size() > 1U << 16U) flush();
+  }
+
+  void flush() noexcept {
+    const bool written = std::fwrite(pending_.data(), 1, pending_.size(), file_) == pending_.size();
+    if (!written && !std::exchange(failed_, true)) {
+      or_report([&] { fail<error>({}, "the trace \"%s\" is cut short: %s", path_.c_str(), std::strerror(errno)); });
+    }
+    pending_.clear();
+  }
+
+ private:
+  void open() noexcept { file_ = std::fopen(path_.c_str(), "ae"); }
+
+  std::string path_;
+  std::string pending_;
+  std::FILE* file_ = nullptr;
+  int process_id_ = getpid();
+  bool failed_ = false;
+  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+};
+
+}  // namespace hipbuf::inline v2::detail

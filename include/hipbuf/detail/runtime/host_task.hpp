@@ -1,0 +1,93 @@
+// Host functions that run in stream order.
+#pragma once
+
+#include <hipbuf/detail/runtime/process.hpp>
+#include <memory>
+#include <utility>
+
+namespace hipbuf::inline v2::detail {
+
+/// A task may own buffers, whose destructors call HIP, which the runtime's callback thread must not. So a finished
+/// task waits in a list, and is destroyed by the next thread that waits for anything.
+struct host_task {
+  host_task* next = nullptr;
+  process_state* owner = &process();
+  virtual void run() = 0;
+  virtual ~host_task() = default;
+};
+
+/// Set while a source calls a resource, which may call us in turn. The source may hold a lock, so what frees memory is
+/// left until later: destroying finished tasks, and dealing with a shortage.
+HIPBUF_DETAIL_SHARED inline constinit thread_local bool inside_resource = false;
+
+/// Sets that for a scope.
+class resource_call {
+ public:
+  resource_call() noexcept : before_(std::exchange(inside_resource, true)) {}
+  resource_call(const resource_call&) = delete;
+  resource_call& operator=(const resource_call&) = delete;
+  ~resource_call() { inside_resource = before_; }
+
+ private:
+  bool before_;
+};
+
+inline void add_finished(host_task* task) noexcept {
+  auto& finished = task->owner->finished_tasks;
+  task->next = finished.load();
+  while (!finished.compare_exchange_weak(task->next, task)) {
+  }
+}
+
+/// Destroys the finished tasks, and tells whether there were any.
+[[gnu::noinline]] inline bool destroy_finished_tasks() noexcept {
+  auto& finished = process().finished_tasks;
+  if (finished.load(std::memory_order_relaxed) == nullptr || inside_resource) return false;
+  for (host_task* task = finished.exchange(nullptr); task != nullptr;) {
+    delete std::exchange(task, task->next);
+  }
+  return true;
+}
+
+/// Has the next thread that waits for anything call `function`. It is for work that a capture holds up.
+template <class Function>
+void defer(Function function) {
+  struct task final : host_task {
+    explicit task(Function&& f) : body(std::move(f)) {}
+    ~task() override { or_report(body); }
+    void run() override {}
+    Function body;
+  };
+  add_finished(new task(std::move(function)));
+}
+
+/// Queues `task` on a stream of the current device.
+[[gnu::noinline]] inline void enqueue_host_task(std::unique_ptr<host_task> task, hipStream_t stream, call_site where) {
+  destroy_finished_tasks();
+  stay_loaded();
+  const auto callback = [](hipStream_t, auto status, void* data) {
+    auto* const queued = static_cast<host_task*>(data);
+    if (status == hipSuccess) or_report([&] { queued->run(); });
+    process_state& state = *queued->owner;
+    add_finished(queued);
+    --state.queued_tasks;
+  };
+  // Unlike hipLaunchHostFunc, this is in every ROCm, and calls back after a failure too, so the task never leaks.
+  ++process().queued_tasks;
+  const hipError_t status = hipStreamAddCallback(stream, callback, task.get(), 0);
+  if (status != hipSuccess) --process().queued_tasks;
+  check_call(status, "hipStreamAddCallback", where);
+  (void)task.release();  // the callback has it now
+}
+
+template <class Function>
+std::unique_ptr<host_task> make_host_task(Function function) {
+  struct task final : host_task {
+    explicit task(Function&& f) : body(std::move(f)) {}
+    void run() override { body(); }
+    Function body;
+  };
+  return std::unique_ptr<host_task>(new task(std::move(function)));
+}
+
+}  // namespace hipbuf::inline v2::detail

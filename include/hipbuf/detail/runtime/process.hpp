@@ -1,0 +1,114 @@
+// The state that a process has once, and its end at exit and in a forked child.
+#pragma once
+
+#include <pthread.h>
+
+#include <atomic>
+#include <cstdint>
+#include <cstdlib>
+#include <hipbuf/detail/base/loaded_code.hpp>
+#include <hipbuf/detail/runtime/stream_observer.hpp>
+#include <mutex>
+#include <string>
+
+namespace hipbuf::inline v2::detail {
+
+inline constexpr int max_devices = 128;
+
+/// Something that the library starts on first need and keeps, such as a cache or worker threads. Code that
+/// every file has calls its members through pointers to them, for the reason that memory_source gives.
+struct service {
+  service* next = nullptr;
+  /// Gives back idle memory of that kind and device, before an allocation fails.
+  virtual void release_idle(memory_kind /*kind*/, int /*device*/) {}
+  /// Gives back everything. The service must start again when next needed.
+  virtual void shut_down() = 0;
+  /// The last chance to call HIP or to join a thread.
+  virtual void at_exit() { (this->*&service::shut_down)(); }
+
+ protected:
+  ~service() = default;
+};
+
+struct host_task;
+
+/// It is never destroyed, since globals that use it may be destroyed at any time.
+struct process_state {
+  /// Set once HIP must not be called: at exit, when it may be torn down already, and in a forked child.
+  /// Destructors then do nothing.
+  std::atomic<bool> exiting{false};
+  std::atomic<bool> forked{false};                 ///< In a forked child, where any lock may be held for good.
+  std::atomic<bool> knows_foreign_streams{false};  ///< A non-blocking one, whose capture nothing would show.
+  std::atomic<bool> end_scheduled{false};          ///< The observer will be told that the program has ended.
+  std::atomic<int> device_count{0};
+  std::atomic<stream_observer*> observing{nullptr};
+  /// Throws an error that a kernel has left behind on a stream or, with `whole_device`, on any of its device.
+  std::atomic<void (*)(const stream_info&, bool whole_device, call_site)> fault_check{nullptr};
+  std::atomic<std::size_t> queued_tasks{0};
+  std::atomic<host_task*> finished_tasks{nullptr};
+  std::atomic<service*> services{nullptr};
+  std::atomic<stream_state*> null_streams[max_devices] = {};
+
+  std::mutex lock;  ///< Guards the rest. No HIP call is made under it.
+  std::uint64_t last_stream_id = 0;
+  stream_state* streams = nullptr;
+
+  void add(service* s) noexcept {
+    s->next = services.load();
+    while (!services.compare_exchange_weak(s->next, s)) {
+    }
+  }
+};
+
+HIPBUF_DETAIL_SHARED inline constinit std::atomic<process_state*> process_instance{nullptr};
+
+[[gnu::cold, gnu::noinline]] inline process_state& start_process() {
+  auto* const fresh = new process_state;
+  process_state* first = nullptr;
+  if (process_instance.compare_exchange_strong(first, fresh)) return *fresh;
+  delete fresh;
+  return *first;
+}
+
+inline process_state& process() {
+  process_state* const state = process_instance.load(std::memory_order_acquire);
+  return state != nullptr ? *state : start_process();
+}
+
+/// The state holds the virtual tables, callbacks and file names of every library that shares it.
+HIPBUF_DETAIL_PER_LIBRARY inline const bool sharing_checked = stay_loaded_if_shared(&process_instance);
+
+/// For a plug-in with a state of its own, before it leaves something with a stream that another library made.
+HIPBUF_DETAIL_PER_LIBRARY inline void stay_loaded_for(const stream_info& s) noexcept {
+  if (s.state != nullptr && s.state->owner != &process()) stay_loaded();
+}
+
+inline stream_observer* active_stream_observer() { return process().observing.load(std::memory_order_acquire); }
+
+/// Follows a wait that the program asked for. Those of destructors leave the error to it.
+inline void raise_faults(const stream_info& s, call_site where, bool whole_device = false) {
+  if (const auto check = process().fault_check.load(std::memory_order_acquire)) check(s, whole_device, where);
+}
+
+/// The one `Service` of the process, made on first use.
+template <class Service, class... Arguments>
+Service* start_service(Arguments... arguments) {
+  auto* const s = new Service(arguments...);
+  process().add(s);
+  return s;
+}
+
+/// Call after HIP has started, so that our exit handler runs before the one that tears HIP down.
+[[gnu::noinline]] HIPBUF_DETAIL_SHARED inline void watch_for_exit() {
+  [[maybe_unused]] static const bool watching = [] {
+    (void)pthread_atfork(nullptr, nullptr, [] { process().exiting = process().forked = true; });
+    return std::atexit([] {
+             process_state& state = process();
+             if (state.exiting) return;
+             for (service* s = state.services; s != nullptr; s = s->next) or_report([&] { (s->*&service::at_exit)(); });
+             state.exiting = true;
+           }) == 0;
+  }();
+}
+
+}  // namespace hipbuf::inline v2::detail

@@ -1,0 +1,22 @@
+/// @file
+/// Versions: of a driver, of a runtime, and the compute capability of a device.
+#pragma once
+
+#include <compare>
+#include <hipbuf/detail/base/config.hpp>
+
+namespace hipbuf::inline v2 {
+
+/// A version or a compute capability.
+struct version {
+  int major = 0;  ///< The part before the dot.
+  int minor = 0;  ///< The part after it.
+  /// Orders by `major`, then `minor`.
+  friend std::strong_ordering operator<=>(version a, version b) noexcept {
+    return a.major != b.major ? a.major <=> b.major : a.minor <=> b.minor;
+  }
+  /// Compares both parts.
+  friend bool operator==(version a, version b) noexcept { return a.major == b.major && a.minor == b.minor; }
+};
+
+}  // namespace hipbuf::inline v2

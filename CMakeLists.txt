@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.21...4.0)
-project(hipbuf VERSION 0.1.0 DESCRIPTION "Owns GPU memory and moves data in and out of it, on HIP" LANGUAGES CXX)
+project(hipbuf VERSION 0.2.0 DESCRIPTION "Owns GPU memory and moves data in and out of it, on HIP" LANGUAGES CXX)
 
 # The targets come from the same file as they do after an install, and find_package(hipbuf) finds this checkout.
 set(hipbuf_DIR "${PROJECT_SOURCE_DIR}/cmake")
@@ -19,6 +19,7 @@ endif()
 
 option(HIPBUF_BUILD_TESTS "Build the tests" ON)
 option(HIPBUF_BUILD_EXAMPLES "Build the examples" ON)
+option(HIPBUF_LINK_COMPILED "Build the tests and examples with hipbuf::compiled, which is quicker" OFF)
 set(HIPBUF_BUILD_BENCHMARKS OFF CACHE STRING "Build the benchmarks, which need Google Benchmark: ON, OFF or IF_POSSIBLE")
 set(HIPBUF_TIMED_OPTIONS "" CACHE STRING "More compiler options for the examples and benchmarks, such as -O2")
 
@@ -33,9 +34,20 @@ set_target_properties(hipbuf::hipbuf hipbuf::sim PROPERTIES SYSTEM OFF) # our ow
 
 if(HIPBUF_BUILD_TESTS OR HIPBUF_BUILD_EXAMPLES OR HIPBUF_BUILD_BENCHMARKS)
   hipbuf_enable_kernels()
+  set(hipbuf_rtc hipbuf::rtc) # for the tests
   enable_testing()
   include(tests/cmake/functions.cmake)
   include(tests/cmake/optional.cmake)
+  hipbuf_detail_define_bindings()
+  foreach(target hipbuf_compiled hipbuf_c hipbuf_descriptors hipbuf_fortran)
+    if(TARGET ${target})
+      target_compile_options(${target} PRIVATE ${HIPBUF_TIMED_OPTIONS})
+    endif()
+  endforeach()
+  if(HIPBUF_LINK_COMPILED)
+    link_libraries(hipbuf::compiled)
+    set(hipbuf_rtc hipbuf::rtc_compiled)
+  endif()
 endif()
 if(HIPBUF_BUILD_EXAMPLES)
   add_subdirectory(examples)

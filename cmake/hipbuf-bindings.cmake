@@ -1,0 +1,58 @@
+# hipbuf::c and hipbuf::fortran, which the consumer's compilers build from the sources in include/hipbuf/bindings.
+
+# In the order that they are compiled in.
+function(hipbuf_detail_list_fortran_modules result)
+  set(${result} hipbuf_calls.f90 hipbuf_devices.f90 hipbuf_streams.f90 hipbuf_pools.f90 hipbuf_operands.F90
+    hipbuf_array_calls.f90 hipbuf_arrays.f90 hipbuf_batches.f90 hipbuf_programs.f90 hipbuf.f90 PARENT_SCOPE)
+endfunction()
+
+# Sets HIPBUF_FORTRAN_BINDING to the Fortran compiler's own ISO_Fortran_binding.h.
+function(hipbuf_detail_find_fortran_binding)
+  file(REAL_PATH "${CMAKE_Fortran_COMPILER}" compiler)
+  cmake_path(GET compiler PARENT_PATH programs)
+  set(folders ${CMAKE_Fortran_IMPLICIT_INCLUDE_DIRECTORIES} ${CMAKE_Fortran_IMPLICIT_LINK_DIRECTORIES})
+  if(NOT CMAKE_Fortran_COMPILER_ID STREQUAL "GNU") # which comes second, since flang links with GCC's folders
+    list(PREPEND folders "${programs}/../include/flang" "${programs}/../lib/llvm/include/flang" "${programs}/../include")
+  endif()
+  find_file(HIPBUF_FORTRAN_BINDING ISO_Fortran_binding.h HINTS ${folders} PATH_SUFFIXES include NO_DEFAULT_PATH
+    DOC "The Fortran compiler's own ISO_Fortran_binding.h")
+endfunction()
+
+function(hipbuf_detail_define_bindings)
+  get_property(sources TARGET hipbuf::sim PROPERTY INTERFACE_INCLUDE_DIRECTORIES)
+  list(GET sources 0 headers)
+  set(sources "${headers}/hipbuf/bindings")
+
+  if(CMAKE_CXX_COMPILER_LOADED AND TARGET hipbuf::compiled AND NOT TARGET hipbuf::c)
+    hipbuf_detail_add_library(hipbuf_c "${sources}/c.cpp")
+    target_link_libraries(hipbuf_c PRIVATE hipbuf::rtc_compiled)
+    add_library(hipbuf::c INTERFACE IMPORTED GLOBAL)
+    target_include_directories(hipbuf::c INTERFACE "${headers}")
+    target_link_libraries(hipbuf::c INTERFACE hipbuf_c $<LINK_ONLY:$<TARGET_NAME_IF_EXISTS:hipbuf::kernels>>)
+  endif()
+
+  if(NOT CMAKE_Fortran_COMPILER_LOADED OR NOT TARGET hipbuf::c OR TARGET hipbuf::fortran)
+    return()
+  endif()
+  hipbuf_detail_find_fortran_binding()
+  if(NOT HIPBUF_FORTRAN_BINDING)
+    message(STATUS "hipbuf: there is no hipbuf::fortran; set HIPBUF_FORTRAN_BINDING to ISO_Fortran_binding.h")
+    return()
+  endif()
+  # The header is copied, since its neighbours would upset another C++ compiler.
+  set(built "${CMAKE_CURRENT_BINARY_DIR}/hipbuf_fortran")
+  file(COPY "${HIPBUF_FORTRAN_BINDING}" DESTINATION "${built}/binding" FOLLOW_SYMLINK_CHAIN)
+  hipbuf_detail_add_library(hipbuf_descriptors "${sources}/fortran.cpp")
+  target_include_directories(hipbuf_descriptors SYSTEM PRIVATE "${built}/binding")
+  target_link_libraries(hipbuf_descriptors PRIVATE hipbuf::c hipbuf::hipbuf)
+
+  hipbuf_detail_list_fortran_modules(modules)
+  list(TRANSFORM modules PREPEND "${sources}/fortran/")
+  hipbuf_detail_add_library(hipbuf_fortran ${modules})
+  set_target_properties(hipbuf_fortran PROPERTIES Fortran_MODULE_DIRECTORY "${built}" Fortran_FORMAT FREE)
+  target_compile_options(hipbuf_fortran PRIVATE $<$<Fortran_COMPILER_ID:GNU>:-frecursive>) # threads call it
+  target_link_libraries(hipbuf_fortran PRIVATE hipbuf_descriptors)
+  add_library(hipbuf::fortran INTERFACE IMPORTED GLOBAL)
+  target_include_directories(hipbuf::fortran INTERFACE "${built}" "${headers}")
+  target_link_libraries(hipbuf::fortran INTERFACE hipbuf_fortran)
+endfunction()

@@ -1,0 +1,108 @@
+// Turns a hipbuf_view into a section.
+#pragma once
+
+#include <hipbuf/detail/memory/locate.hpp>
+
+#include "objects.hpp"
+
+namespace hipbuf::inline v2::detail::c {
+
+/// Refuses a value that the host could not read.
+inline void require_on_host(const void* value, call_site where) {
+  int device = -1;
+  if (identify_address(&required(static_cast<const std::byte*>(value), "the value", where), device, -1, where) !=
+      memory_kind::device)
+    return;
+  fail<usage_error>(where, "the value is in the memory of device %d, which the host cannot read", device);
+}
+
+/// A view as the library takes it: checked, without its axes of length 1, and holding its buffer for the call.
+class checked_view {
+ public:
+  checked_view(const hipbuf_view* given, const char* role, call_site where) {
+    const hipbuf_view& v = required(given, role, where);
+    if (v.rank < 0 || v.rank > HIPBUF_MAX_RANK || v.element == 0) {
+      fail<bounds_error>(where, "%s has rank %d and elements of %zu bytes", role, v.rank, v.element);
+    }
+    if (v.buffer.id != 0 && v.address != nullptr) fail<usage_error>(where, "%s has both a buffer and an address", role);
+    if (v.buffer.id != 0) buffer_ = buffers::find(v.buffer.id, where);
+    memory_ = {nullptr, v.element, 0, extents_, strides_};
+    std::int64_t reach[2] = {0, 0};  // below and above index 0, in bytes
+    bytes_ = v.element;
+    bool wild = v.element > max_bytes || v.offset > max_bytes;
+    for (int axis = 0; axis < v.rank; ++axis) {
+      const std::int64_t extent = v.extents[axis], stride = v.strides[axis];
+      if (extent < 0) fail<bounds_error>(where, "%s has the extent %lld", role, static_cast<long long>(extent));
+      if (extent == 1) continue;
+      extents_[memory_.rank] = static_cast<std::size_t>(extent);
+      strides_[memory_.rank++] = stride;
+      empty_ = empty_ || extent == 0;
+      std::int64_t length = 0, &side = reach[stride < 0 ? 0 : 1];
+      wild = wild || __builtin_mul_overflow(extent - 1, stride, &length) ||
+             __builtin_mul_overflow(length, as_signed(v.element), &length) ||
+             __builtin_add_overflow(side, length, &side) || __builtin_mul_overflow(bytes_, extent, &bytes_);
+    }
+    if (empty_) return;
+    const __int128_t begin = __int128_t{reach[0]} + v.offset, end = __int128_t{reach[1]} + v.offset + v.element;
+    if (wild || bytes_ > max_bytes || end - begin > max_bytes)
+      fail<bounds_error>(where, "the size of %s overflows", role);
+    if (!buffer_ && v.address == nullptr) fail<invalid_handle>(where, "%s has neither a buffer nor an address", role);
+    memory_.data = (buffer_ ? buffer_->all.data : static_cast<std::byte*>(v.address)) + v.offset;
+    buffer_ ? require_inside(begin, end, role, where)
+            : identify(memory_.data + reach[0], memory_.data + reach[1] + v.element, where);
+  }
+  checked_view(const checked_view&) = delete;
+  checked_view& operator=(const checked_view&) = delete;
+  ~checked_view() = default;
+
+  [[nodiscard]] bool empty() const noexcept { return empty_; }
+  [[nodiscard]] const section& memory() const noexcept { return memory_; }
+
+  /// Whether each element follows the last, with the first axis or else the last the fastest.
+  [[nodiscard]] bool is_packed(bool first_fastest) const noexcept {
+    std::size_t next = 1;
+    for (std::size_t i = 0; i < memory_.rank; ++i) {
+      const std::size_t axis = first_fastest ? i : memory_.rank - 1 - i;
+      if (strides_[axis] != as_signed(next)) return false;
+      next *= extents_[axis];
+    }
+    return true;
+  }
+
+  /// All of a packed view as one element.
+  [[nodiscard]] section as_span() const noexcept {
+    return {memory_.data, empty_ ? 0 : bytes_, 0, nullptr, nullptr, memory_.tag, memory_.typed_device};
+  }
+
+ private:
+  void require_inside(__int128_t begin, __int128_t end, const char* role, call_site where) {
+    if (begin < 0 || end > buffer_->all.element) {
+      fail<bounds_error>(where, "%s reaches from byte %lld to byte %lld of a buffer of %zu", role,
+                         static_cast<long long>(begin), static_cast<long long>(end), buffer_->all.element);
+    }
+    memory_.tag = buffer_->all.tag;
+    memory_.typed_device = buffer_->all.typed_device;
+  }
+
+  void identify(const std::byte* begin, const std::byte* end, call_site where) {
+    if (allocation* const pinned = pinned_memory().find(memory_.data, memory_.data + 1)) {
+      // A tag spares a second search. Checked mode has more to say of a bare address.
+      if (active_observer() == nullptr && pinned->base <= begin && end <= pinned->end()) {
+        memory_.tag = {pinned, pinned->generation.load(std::memory_order_relaxed)};
+      }
+      return;
+    }
+    int device = -1;
+    const memory_kind kind = identify_address(memory_.data, device, -1, where);
+    memory_.typed_device = kind == memory_kind::device || kind == memory_kind::managed;
+  }
+
+  buffers::use buffer_;
+  section memory_;
+  std::size_t bytes_ = 0;
+  bool empty_ = false;
+  std::size_t extents_[HIPBUF_MAX_RANK];
+  std::ptrdiff_t strides_[HIPBUF_MAX_RANK];
+};
+
+}  // namespace hipbuf::inline v2::detail::c

@@ -1,0 +1,122 @@
+// The calls that copy and fill.
+#include <shared_mutex>
+
+#include "checked_view.hpp"
+
+namespace hipbuf::inline v2::detail::c {
+namespace {
+
+struct batch_object {
+  static constexpr unsigned number = 5;
+  static constexpr const char *noun = "batch", *ended = "destroyed";
+
+  std::shared_ptr<batch> members = make_batch();
+  std::shared_mutex lock;
+};
+using batches = handle_table<batch_object>;
+
+std::string shape_text(const hipbuf_view& v) {
+  std::string text;
+  for (int axis = 0; axis < v.rank; ++axis) text += (axis != 0 ? ", " : "") + std::to_string(v.extents[axis]);
+  return "[" + text + "]";
+}
+
+/// Checks the two sides of a copy, and gives their sections to `spans` if both are packed alike, or else to `views`.
+template <class Spans, class Views>
+void with_sides(const hipbuf_view* from, const hipbuf_view* to, call_site where, Spans spans, Views views) {
+  const checked_view source(from, "the source", where), target(to, "the destination", where);
+  const section &a = source.memory(), &b = target.memory();
+  if (a.element != b.element)
+    fail<usage_error>(where, "cannot copy elements of %zu bytes to elements of %zu", a.element, b.element);
+  if (!std::equal(a.extents, a.extents + a.rank, b.extents, b.extents + b.rank)) {
+    fail<bounds_error>(where, "cannot copy an array of shape %s to one of %s", shape_text(*from).c_str(),
+                       shape_text(*to).c_str());
+  }
+  if (source.empty()) return;
+  source.is_packed(true) && target.is_packed(true) ? spans(source.as_span(), target.as_span()) : views(a, b);
+}
+
+hipbuf_status copy_views(const hipbuf_view* from, const hipbuf_view* to, const hipbuf_stream* on, bool wait) {
+  return status_of([&](call_site where) {
+    const optional_stream s(on, where);
+    const call_options how{wait ? "copy" : "copy_async", s.info(), wait, where};
+    with_sides(
+        from, to, where, [&](const section& a, const section& b) { copy_span(a, b, how); },
+        [&](const section& a, const section& b) { copy_section(a, b, how); });
+  });
+}
+
+hipbuf_status fill_view(const hipbuf_view* to, const void* value, const hipbuf_stream* on, bool wait) {
+  return status_of([&](call_site where) {
+    const optional_stream s(on, where);
+    const call_options how{wait ? "fill" : "fill_async", s.info(), wait, where};
+    const checked_view target(to, "the destination", where);
+    require_on_host(value, where);
+    if (target.empty()) return;
+    target.is_packed(true) ? fill_span(target.as_span(), value, to->element, how)
+                           : fill_section(target.memory(), value, how);
+  });
+}
+
+hipbuf_status copy_members(hipbuf_batch id, const hipbuf_stream* on, bool wait) {
+  return status_of([&](call_site where) {
+    const optional_stream s(on, where);
+    const batches::use b = batches::find(id.id, where);
+    const std::shared_lock lock(b->lock);
+    run_batch(*b->members, {wait ? "copy" : "copy_async", s.info(), wait, where});
+  });
+}
+
+}  // namespace
+
+extern "C" {
+
+hipbuf_view hipbuf_bytes_of(hipbuf_buffer buffer, size_t offset, size_t bytes) {
+  return {buffer, nullptr, offset, 1, 1, {static_cast<std::int64_t>(bytes)}, {1}};
+}
+
+hipbuf_view hipbuf_bytes_at(const void* address, size_t bytes) {
+  return {{0}, const_cast<void*>(address), 0, 1, 1, {static_cast<std::int64_t>(bytes)}, {1}};
+}
+
+hipbuf_status hipbuf_copy(const hipbuf_view* from, const hipbuf_view* to, const hipbuf_stream* s) {
+  return copy_views(from, to, s, true);
+}
+
+hipbuf_status hipbuf_copy_async(const hipbuf_view* from, const hipbuf_view* to, hipbuf_stream s) {
+  return copy_views(from, to, &s, false);
+}
+
+hipbuf_status hipbuf_fill(const hipbuf_view* to, const void* value, const hipbuf_stream* s) {
+  return fill_view(to, value, s, true);
+}
+
+hipbuf_status hipbuf_fill_async(const hipbuf_view* to, const void* value, hipbuf_stream s) {
+  return fill_view(to, value, &s, false);
+}
+
+hipbuf_status hipbuf_batch_create(hipbuf_batch* b) {
+  return give(b, [](call_site) { return hipbuf_batch{batches::make()}; });
+}
+
+hipbuf_status hipbuf_batch_destroy(hipbuf_batch b) {
+  return status_of([&](call_site where) { batches::remove(b.id, where); });
+}
+
+hipbuf_status hipbuf_batch_add(hipbuf_batch id, const hipbuf_view* from, const hipbuf_view* to) {
+  return status_of([&](call_site where) {
+    const batches::use b = batches::find(id.id, where);
+    const std::lock_guard lock(b->lock);
+    const auto add = [&](const section& x, const section& y) {
+      add_to_batch(*b->members, x, y, {"add", nullptr, false, where});
+    };
+    with_sides(from, to, where, add, add);
+  });
+}
+
+hipbuf_status hipbuf_batch_copy(hipbuf_batch b, const hipbuf_stream* s) { return copy_members(b, s, true); }
+
+hipbuf_status hipbuf_batch_copy_async(hipbuf_batch b, hipbuf_stream s) { return copy_members(b, &s, false); }
+}
+
+}  // namespace hipbuf::inline v2::detail::c

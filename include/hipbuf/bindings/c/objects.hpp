@@ -1,0 +1,80 @@
+// What the handles of streams, pools and buffers stand for.
+#pragma once
+
+#include <hipbuf/hipbuf.hpp>
+#include <variant>
+
+#include "handles.hpp"
+
+namespace hipbuf::inline v2::detail::c {
+
+struct stream_object {
+  static constexpr unsigned number = 1;
+  static constexpr const char *noun = "stream", *ended = "destroyed";
+
+  stream_object(const stream_options& options, call_site where)
+      : owner(std::in_place, options, where), ref(*owner), name(options.name) {}
+  stream_object(const stream_ref& borrowed, call_site where) : ref(borrowed), name(ref.name(where)) {}
+
+  std::optional<stream> owner;
+  stream_ref ref;
+  std::string name;
+};
+using streams = handle_table<stream_object>;
+
+/// A stream that may be absent, as a copy or an allocation takes it.
+class optional_stream {
+ public:
+  optional_stream(const hipbuf_stream* s, call_site where) {
+    if (s == nullptr) return;
+    use_ = streams::find(s->id, where);
+    require_open(*info(), where);
+  }
+
+  [[nodiscard]] const stream_info* info() const noexcept { return use_ ? &info_of(use_->ref) : nullptr; }
+
+ private:
+  streams::use use_;
+};
+
+struct pool_object {
+  static constexpr unsigned number = 2;
+  static constexpr const char *noun = "pool", *ended = "destroyed";
+
+  template <class Pool>
+  explicit pool_object(Pool owned) : owner(std::move(owned)), core(source_of(std::get<Pool>(owner), {})) {}
+  explicit pool_object(memory_pool* borrowed) : core(source_of(*borrowed, {})) {}
+
+  std::variant<std::monostate, memory_pool, pinned_pool, managed_pool> owner;
+  memory_source& core;
+
+  [[nodiscard]] pool_base& base() const noexcept { return static_cast<pool_base&>(core); }
+};
+using pools = handle_table<pool_object>;
+
+struct buffer_object {
+  static constexpr unsigned number = 3;
+  static constexpr const char *noun = "buffer", *ended = "freed";
+
+  buffer_object(memory_source& source, const request& asked, memory_kind wanted) : kind(wanted), device(asked.device) {
+    if (asked.bytes == 0) return;
+    const placement memory = acquire(source, asked, start_observer(asked.where));
+    all = {memory.data, asked.bytes};
+    all.tag = {memory.record, memory.record->generation.load(std::memory_order_relaxed), tag_marker};
+    kind = memory.record->kind;
+    all.typed_device = kind != memory_kind::pinned;
+  }
+  buffer_object(const buffer_object&) = delete;
+  buffer_object& operator=(const buffer_object&) = delete;
+  ~buffer_object() {
+    if (all.tag.record != nullptr) release(*all.tag.record, freed_at);
+  }
+
+  section all;
+  memory_kind kind;
+  int device;
+  call_site freed_at;
+};
+using buffers = handle_table<buffer_object>;
+
+}  // namespace hipbuf::inline v2::detail::c

@@ -1,0 +1,13 @@
+! The Fortran interface. docs/fortran.md describes it. The modules that it gathers may change.
+module hipbuf
+  use hipbuf_arrays
+  use hipbuf_batches
+  use hipbuf_calls, only: hipbuf_place, hipbuf_out_of_memory, hipbuf_bounds_error, hipbuf_usage_error, &
+                          hipbuf_hazard_error, hipbuf_compile_error, hipbuf_hip_error, hipbuf_invalid_handle
+  use hipbuf_devices
+  use hipbuf_pools
+  use hipbuf_programs
+  use hipbuf_streams
+  implicit none
+  private :: describe, id_of_pool, id_of_stream
+end module

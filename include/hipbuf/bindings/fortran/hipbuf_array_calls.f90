@@ -1,0 +1,140 @@
+! The functions of fortran.cpp for arrays.
+module hipbuf_array_calls
+  use, intrinsic :: iso_c_binding
+  use hipbuf_operands, only: array_state
+  implicit none
+
+  interface
+    integer(c_int) function hipbuf_f_allocate(self, shape, lower, type, element, memory, stream, pool, name, &
+        scope, replaces) bind(c)
+      import
+      type(array_state), intent(inout) :: self
+      type(*), intent(in) :: shape(..)
+      type(*), intent(in), optional :: lower(..)
+      integer(c_int), value :: type, memory
+      integer(c_size_t), value :: element
+      integer(c_int64_t), value :: stream, pool
+      character(kind=c_char), intent(in), optional :: name(*)
+      type(c_ptr), value :: scope
+      logical(c_bool), value :: replaces
+    end function
+    integer(c_int) function hipbuf_f_free(self) bind(c)
+      import
+      type(array_state), intent(inout) :: self
+    end function
+    subroutine hipbuf_f_end_scope(scope) bind(c)
+      import
+      type(c_ptr), value :: scope
+    end subroutine
+    integer(c_int) function hipbuf_f_wrap(self, other, address, shape, lower, pins, name) bind(c)
+      import
+      type(array_state), intent(inout) :: self
+      type(array_state), intent(in) :: other
+      type(c_ptr), value :: address
+      type(*), intent(in), optional :: shape(..), lower(..)
+      logical(c_bool), value :: pins
+      character(kind=c_char), intent(in), optional :: name(*)
+    end function
+    integer(c_int) function hipbuf_f_section(self, first, last, step, part) bind(c)
+      import
+      type(array_state), intent(in) :: self
+      type(*), intent(in), optional :: first(..), last(..), step(..)
+      type(array_state), intent(inout) :: part
+    end function
+    integer(c_int) function hipbuf_f_reshape(self, shape, lower, mold, offset) bind(c)
+      import
+      type(array_state), intent(inout) :: self
+      type(*), intent(in) :: shape(..)
+      type(*), intent(in), optional :: lower(..), offset(..)
+      type(array_state), intent(in), optional :: mold
+    end function
+    logical(c_bool) function hipbuf_f_is_live(self) bind(c)
+      import
+      type(array_state), intent(in) :: self
+    end function
+    integer(c_int) function hipbuf_f_address(self, offset, address) bind(c)
+      import
+      type(array_state), intent(in) :: self
+      type(*), intent(in), optional :: offset(..)
+      type(c_ptr), intent(inout) :: address
+    end function
+    integer(c_int) function hipbuf_f_device(self, device) bind(c)
+      import
+      type(array_state), intent(in) :: self
+      integer(c_int), intent(inout) :: device
+    end function
+    integer(c_int) function hipbuf_f_used_on(self, stream) bind(c)
+      import
+      type(array_state), intent(in) :: self
+      integer(c_int64_t), value :: stream
+    end function
+    integer(c_int) function hipbuf_f_copy(self, other, to_self, first, last, section, offset, stream, async) bind(c)
+      import
+      type(array_state), intent(in) :: self, other
+      logical(c_bool), value :: to_self
+      type(*), intent(in), optional :: first(..), last(..), section(..), offset(..)
+      integer(c_int64_t), value :: stream
+      logical(c_bool), value :: async
+    end function
+    integer(c_int) function hipbuf_f_fill(self, value, first, last, section, stream, async) bind(c)
+      import
+      type(array_state), intent(in) :: self, value
+      type(*), intent(in), optional :: first(..), last(..), section(..)
+      integer(c_int64_t), value :: stream
+      logical(c_bool), value :: async
+    end function
+    integer(c_int) function hipbuf_f_memset(self, value, offset, bytes, stream, async) bind(c)
+      import
+      type(array_state), intent(in) :: self
+      integer(c_int), value :: value
+      type(*), intent(in), optional :: offset(..), bytes(..)
+      integer(c_int64_t), value :: stream
+      logical(c_bool), value :: async
+    end function
+    integer(c_int) function hipbuf_f_point_r4(self, mold, p) bind(c)
+      import
+      type(array_state), intent(in) :: self, mold
+      real(c_float), pointer, intent(inout) :: p(..)
+    end function
+    integer(c_int) function hipbuf_f_point_r8(self, mold, p) bind(c)
+      import
+      type(array_state), intent(in) :: self, mold
+      real(c_double), pointer, intent(inout) :: p(..)
+    end function
+    integer(c_int) function hipbuf_f_point_c4(self, mold, p) bind(c)
+      import
+      type(array_state), intent(in) :: self, mold
+      complex(c_float_complex), pointer, intent(inout) :: p(..)
+    end function
+    integer(c_int) function hipbuf_f_point_c8(self, mold, p) bind(c)
+      import
+      type(array_state), intent(in) :: self, mold
+      complex(c_double_complex), pointer, intent(inout) :: p(..)
+    end function
+    integer(c_int) function hipbuf_f_point_i1(self, mold, p) bind(c)
+      import
+      type(array_state), intent(in) :: self, mold
+      integer(c_int8_t), pointer, intent(inout) :: p(..)
+    end function
+    integer(c_int) function hipbuf_f_point_i2(self, mold, p) bind(c)
+      import
+      type(array_state), intent(in) :: self, mold
+      integer(c_int16_t), pointer, intent(inout) :: p(..)
+    end function
+    integer(c_int) function hipbuf_f_point_i4(self, mold, p) bind(c)
+      import
+      type(array_state), intent(in) :: self, mold
+      integer(c_int32_t), pointer, intent(inout) :: p(..)
+    end function
+    integer(c_int) function hipbuf_f_point_i8(self, mold, p) bind(c)
+      import
+      type(array_state), intent(in) :: self, mold
+      integer(c_int64_t), pointer, intent(inout) :: p(..)
+    end function
+    integer(c_int) function hipbuf_f_point_l1(self, mold, p) bind(c)
+      import
+      type(array_state), intent(in) :: self, mold
+      logical(c_bool), pointer, intent(inout) :: p(..)
+    end function
+  end interface
+end module

@@ -7,5 +7,15 @@ foreach(folder IN LISTS folders)
     hipbuf_add_test(example.${folder}.checked ONCE ENVIRONMENT HIPBUF_CHECK=1 LABELS checked
       COMMAND "${CMAKE_CTEST_COMMAND}" --test-dir "${CMAKE_CURRENT_BINARY_DIR}/${folder}" --verbose --no-tests=error)
     set_tests_properties(example.${folder}.checked PROPERTIES FAIL_REGULAR_EXPRESSION "\n[0-9]+: hipbuf: ")
+    if(folder MATCHES "^(openmp|particles|pipeline|pooled_solver)$") # streams wait for the poisoning of their memory
+      set_property(TEST example.${folder}.checked APPEND PROPERTY LABELS long-waits)
+    endif()
+  endif()
+endforeach()
+
+foreach(folder IN LISTS folders)
+  if(TARGET ${folder})
+    hipbuf_add_test(example.${folder}.arguments ONCE
+      COMMAND "${CMAKE_COMMAND}" -DPROGRAM=$<TARGET_FILE:${folder}> -P "${hipbuf_SOURCE_DIR}/tests/cmake/usage.cmake")
   endif()
 endforeach()

@@ -2,6 +2,7 @@
 #include <cstdio>
 #include <hipbuf/hipbuf.hpp>
 #include <numeric>
+#include <string_view>
 #include <vector>
 
 __global__ void add(hipbuf::device_span<const float> a, hipbuf::device_span<const float> b,
@@ -17,7 +18,12 @@ std::vector<float> add_on_gpu(const std::vector<float>& x, const std::vector<flo
   return sum.to_host();
 }
 
-int main() try {
+int main(int argc, char** argv) try {
+  if (argc > 1) {
+    const bool help = argc == 2 && std::string_view(argv[1]) == "--help";
+    std::fputs("usage: add_arrays    (it takes no arguments)\n", help ? stdout : stderr);
+    return help ? 0 : 1;
+  }
   std::vector<float> x(100'000), y(x.size());
   std::iota(x.begin(), x.end(), 0.0F);
   std::iota(y.begin(), y.end(), 0.5F);

@@ -2,11 +2,17 @@
 // transfers on one stream.
 #include <cstdio>
 #include <hipbuf/hipbuf.hpp>
+#include <string_view>
 #include <vector>
 
 #include "blas.hpp"
 
-int main() try {
+int main(int argc, char** argv) try {
+  if (argc > 1) {
+    const bool help = argc == 2 && std::string_view(argv[1]) == "--help";
+    std::fputs("usage: blas    (it takes no arguments)\n", help ? stdout : stderr);
+    return help ? 0 : 1;
+  }
   using hipbuf::column_major, hipbuf::range;
   constexpr std::size_t m = 48, n = 20, k = 33, border = 2;
   constexpr std::size_t rows = m + 2 * border, columns = k + 2 * border;

@@ -2,6 +2,7 @@
 #include <hipbuf/hipbuf.hpp>
 #include <iostream>
 #include <numeric>
+#include <string_view>
 #include <vector>
 
 namespace {
@@ -41,7 +42,12 @@ bool survives_round_trip(hipbuf::device d) {
 
 }  // namespace
 
-int main() try {
+int main(int argc, char** argv) try {
+  if (argc > 1) {
+    const bool help = argc == 2 && std::string_view(argv[1]) == "--help";
+    (help ? std::cout : std::cerr) << "usage: device_report    (it takes no arguments)\n";
+    return help ? 0 : 1;
+  }
   const int count = hipbuf::device::count();
   if (count == 0) {
     std::cerr << "built for " << hipbuf::platform() << ", but no GPU is visible\n";

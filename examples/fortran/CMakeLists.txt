@@ -5,9 +5,7 @@ find_package(hipbuf REQUIRED)
 hipbuf_enable_kernels()
 
 # The header must be the Fortran compiler's own. It is copied, since its neighbours would upset another C++ compiler.
-find_file(FORTRAN_BINDING_HEADER ISO_Fortran_binding.h REQUIRED
-  HINTS ${CMAKE_Fortran_IMPLICIT_INCLUDE_DIRECTORIES} ${CMAKE_Fortran_IMPLICIT_LINK_DIRECTORIES} PATH_SUFFIXES include)
-file(COPY "${FORTRAN_BINDING_HEADER}" DESTINATION binding)
+file(COPY "${HIPBUF_FORTRAN_BINDING}" DESTINATION binding FOLLOW_SYMLINK_CHAIN)
 
 # The module. hipbuf::kernels is what makes sections and fills fast, though no file here has a kernel.
 add_library(gpu_arrays STATIC gpu_arrays.f90 gpu_bindings.f90 bindings.cpp)

@@ -73,9 +73,7 @@ int gpu_c_stream_create(ticket* s, const char* name, bool high_priority) {
   });
 }
 
-int gpu_c_stream_assign(ticket* s, ticket other) {
-  return status_of([&] { streams().assign(*s, streams().find(other)); });
-}
+void gpu_c_stream_destroy(ticket* s) { streams().assign(*s, nullptr); }
 
 int gpu_c_stream_synchronize(ticket s) {
   return status_of([&] { streams().at(s)->synchronize(); });
@@ -96,9 +94,7 @@ int gpu_c_allocate(ticket* a, const std::int64_t* shape, int rank, const CFI_cde
   });
 }
 
-int gpu_c_assign(ticket* a, ticket other) {
-  return status_of([&] { arrays().assign(*a, arrays().find(other)); });
-}
+void gpu_c_free(ticket* a) { arrays().assign(*a, nullptr); }
 
 /// Gives the rank, or -1 if the array is not allocated.
 int gpu_c_describe(ticket a, void** address, std::int64_t* shape) {

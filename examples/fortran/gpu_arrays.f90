@@ -1,4 +1,4 @@
-! Device arrays and streams for Fortran, over hipbuf.
+! Device arrays and streams for Fortran, as bindings of your own over hipbuf.
 !
 ! A call that can fail takes optional `stat` and `errmsg`, as `allocate` does. Without `stat`, a failure stops the
 ! program with the message. A call with no `stream` comes after all work on the device and waits. One with a `stream`
@@ -14,20 +14,16 @@ module gpu_arrays
   !> The values of `stat` after a failure.
   integer, parameter, public :: gpu_out_of_memory = 1, gpu_bad_argument = 2, gpu_runtime_failure = 3
 
-  !> A stream. Assignment shares it, and it ends with the last variable that holds it.
+  !> A stream. Copies of the variable stand for the same one, until any of them destroys it.
   type :: gpu_stream
     private
     integer(c_int64_t) :: ticket = 0
   contains
-    procedure :: create, synchronize, wait, native
-    procedure, private :: assign_stream
-    generic :: assignment(=) => assign_stream
-    final :: finalize_stream
+    procedure :: create, destroy, synchronize, wait, native
   end type
 
-  !> An array in device memory. Assignment shares the memory, which is freed with the last variable that holds it.
-  !> A copy that bypasses assignment, as `allocate(b, source=a)` makes, is not counted: when either variable goes,
-  !> the other becomes unallocated.
+  !> An array in device memory. Fortran can copy a variable without telling its type, so no count of copies can be
+  !> right. Hence copies stand for the same memory, as pointers do, until any of them calls `free`.
   type :: device_array
     private
     integer(c_int64_t) :: ticket = 0
@@ -35,14 +31,12 @@ module gpu_arrays
     procedure :: free, address, copy_from, copy_to, fill, used_on
     procedure :: allocated => is_allocated
     procedure :: shape => shape_of
-    procedure, private :: allocate_i4, allocate_i8, assign_array
+    procedure, private :: allocate_i4, allocate_i8
     procedure, private :: point_to_r4, point_to_r8, point_to_c4, point_to_c8, point_to_i4, point_to_i8, point_to_l
     generic :: allocate => allocate_i4, allocate_i8
-    generic :: assignment(=) => assign_array
     !> Makes a Fortran pointer of the array's type and rank point to the device memory, with the array's shape.
     !> It is for offload code, and for naming sections; the host must not read or write through it.
     generic :: point_to => point_to_r4, point_to_r8, point_to_c4, point_to_c8, point_to_i4, point_to_i8, point_to_l
-    final :: finalize_array
   end type
 
 contains
@@ -97,21 +91,15 @@ contains
     call report(gpu_c_stream_native(self%ticket, native))
   end function
 
-  impure elemental subroutine assign_stream(self, other)
+  !> Waits for the stream's work, and ends it.
+  impure elemental subroutine destroy(self)
     class(gpu_stream), intent(inout) :: self
-    type(gpu_stream), intent(in) :: other
 
-    call report(gpu_c_stream_assign(self%ticket, other%ticket))
-  end subroutine
-
-  impure elemental subroutine finalize_stream(self)
-    type(gpu_stream), intent(inout) :: self
-
-    if (self%ticket /= 0) call report(gpu_c_stream_assign(self%ticket, 0_c_int64_t))
+    call gpu_c_stream_destroy(self%ticket)
   end subroutine
 
   !> Allocates elements of the type and kind of `mold`: from the pool in the order of `stream`, or else with
-  !> hipMalloc. What the variable held is let go, unless the call fails.
+  !> hipMalloc. What the variable held is freed, unless the call fails.
   subroutine allocate_i8(self, shape, mold, stream, stat, errmsg)
     class(device_array), intent(inout) :: self
     integer(int64), intent(in) :: shape(:)
@@ -136,11 +124,11 @@ contains
     call allocate_i8(self, int(shape, int64), mold, stream, stat, errmsg)
   end subroutine
 
-  !> Lets go of the memory now, as the finaliser would later.
+  !> Frees the memory, for every copy of the variable.
   impure elemental subroutine free(self)
     class(device_array), intent(inout) :: self
 
-    if (self%ticket /= 0) call report(gpu_c_assign(self%ticket, 0_c_int64_t))
+    call gpu_c_free(self%ticket)
   end subroutine
 
   !> Whether the variable holds an array.
@@ -268,19 +256,6 @@ contains
     logical, pointer, intent(inout) :: p(..)
     logical, parameter :: mold = .false.
     include 'point_to.inc'
-  end subroutine
-
-  impure elemental subroutine assign_array(self, other)
-    class(device_array), intent(inout) :: self
-    type(device_array), intent(in) :: other
-
-    call report(gpu_c_assign(self%ticket, other%ticket))
-  end subroutine
-
-  impure elemental subroutine finalize_array(self)
-    type(device_array), intent(inout) :: self
-
-    call free(self)
   end subroutine
 
   logical(c_bool) function is_set(flag)

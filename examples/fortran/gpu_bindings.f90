@@ -27,11 +27,10 @@ module gpu_bindings
       logical(c_bool), value :: high_priority
     end function
 
-    integer(c_int) function gpu_c_stream_assign(stream, other) bind(c)
+    subroutine gpu_c_stream_destroy(stream) bind(c)
       import
       integer(c_int64_t), intent(inout) :: stream
-      integer(c_int64_t), value :: other
-    end function
+    end subroutine
 
     integer(c_int) function gpu_c_stream_synchronize(stream) bind(c)
       import
@@ -58,11 +57,10 @@ module gpu_bindings
       integer(c_int64_t), intent(in), optional :: stream
     end function
 
-    integer(c_int) function gpu_c_assign(array, other) bind(c)
+    subroutine gpu_c_free(array) bind(c)
       import
       integer(c_int64_t), intent(inout) :: array
-      integer(c_int64_t), value :: other
-    end function
+    end subroutine
 
     integer(c_int) function gpu_c_describe(array, address, shape) bind(c)
       import

@@ -1,15 +1,30 @@
 ! Moves array sections to and from the GPU with the module gpu_arrays.
 program sections
-  use, intrinsic :: iso_fortran_env, only: dp => real64
+  use, intrinsic :: iso_fortran_env, only: dp => real64, error_unit
   use gpu_arrays
   implicit none
 
+  if (command_argument_count() > 0) call show_usage()
   call select_device()
   call move_sections()
-  if (pool_bytes_used() /= 0) error stop 'the device array outlived its scope'
+  if (pool_bytes_used() /= 0) error stop 'the device array was not freed'
   print '(a)', 'all sections are right'
 
 contains
+
+  subroutine show_usage()
+    character(*), parameter :: usage = 'usage: fortran    (it takes no arguments)'
+    character(6) :: word
+    integer :: length
+
+    call get_command_argument(1, word, length)
+    if (command_argument_count() == 1 .and. word == '--help' .and. length == len(word)) then
+      print '(a)', usage
+      stop
+    end if
+    write (error_unit, '(a)') usage
+    stop 1
+  end subroutine
 
   subroutine move_sections()
     real(dp) :: a(10, 3, 4, 10), expected(4, 3, 10), back(4, 3, 10), face(3, 10)
@@ -40,5 +55,7 @@ contains
 
     call d%copy_to(back)
     if (maxval(abs(back - expected)) > 0) error stop 'the array is wrong'
+    call d%free()
+    call s%destroy()
   end subroutine
 end program

@@ -1,8 +1,8 @@
-// Shared ownership for Fortran variables.
+// Objects that Fortran variables stand for.
 //
-// Fortran can copy a variable without telling its type, as `allocate(b, source=a)` does, and then finalises both. So a
-// variable holds no pointer, only a ticket that is never issued twice. Returning a ticket again does nothing, and using
-// a returned one is an error.
+// Fortran can copy a variable without telling its type, as `allocate(b, source=a)` does. So a variable holds no
+// pointer, only a ticket that is never issued twice. Returning a ticket again does nothing, and using a returned one is
+// an error.
 #pragma once
 
 #include <cstdint>

@@ -32,3 +32,7 @@ heat_test(8_ranks 8 11 --verify)
 if(hipbuf_PLATFORM STREQUAL "sim") # on a GPU, this needs an MPI that was built for it
   heat_test(gpu_aware 8 11 --verify --gpu-aware)
 endif()
+heat_test(coarsest_grid 1 4 --verify)
+heat_test(decayed_wave 1 8 --steps 200 --verify)
+heat_test(help 3 --help)
+set_tests_properties(example.heat.help PROPERTIES FAIL_REGULAR_EXPRESSION "usage:.*usage:")

@@ -1,6 +1,7 @@
 // Solves the heat equation on a periodic cube, on any number of MPI ranks with a GPU each. options.hpp has the usage.
 #include <mpi.h>
 
+#include <algorithm>
 #include <bit>
 #include <cmath>
 #include <cstdint>
@@ -82,12 +83,18 @@ outcome solve(MPI_Comm world, const options& o, bool talk) {
 }
 
 void verify(const options& o, const outcome& result, bool is_root) {
-  options finer = o;  // up to the same time
-  finer.cells *= 2;
-  finer.steps *= 4;
-  const double order = std::log2(result.error / solve(MPI_COMM_WORLD, finer, false).error);
+  // The order shows only on a grid that resolves the wave, and at a time when the error is well above rounding.
+  options coarse = o;
+  coarse.cells = std::max<std::size_t>(o.cells, 8);
+  coarse.steps = default_steps(coarse.cells);
+  options fine = coarse;  // up to the same time
+  fine.cells *= 2;
+  fine.steps *= 4;
+  const bool known = coarse.cells == o.cells && coarse.steps == o.steps;
+  const double coarse_error = known ? result.error : solve(MPI_COMM_WORLD, coarse, false).error;
+  const double order = std::log2(coarse_error / solve(MPI_COMM_WORLD, fine, false).error);
   if (!is_root) return;
-  std::printf("the error falls with order %.2f\n", order);
+  std::printf("the error falls with order %.2f from %zu to %zu cells\n", order, coarse.cells, fine.cells);
   require(std::abs(order - 2) < 0.2, "the solver is not of second order");
 
   const outcome alone = solve(MPI_COMM_SELF, o, false);
@@ -95,13 +102,30 @@ void verify(const options& o, const outcome& result, bool is_root) {
   std::printf("one rank alone gives the same field\n");
 }
 
+// Every rank has the same arguments, so one speaks for all. This needs no GPU.
+int print_once(const std::string& text, int status) {
+  MPI_Init(nullptr, nullptr);
+  int rank = 0;
+  MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+  if (rank == 0) std::fprintf(status == 0 ? stdout : stderr, "%s\n", text.c_str());
+  MPI_Finalize();
+  return status;
+}
+
 }  // namespace
 }  // namespace heat
 
 int main(int argc, char** argv) {
+  heat::options options;
+  try {
+    options = heat::parse_options({argv, static_cast<std::size_t>(argc)});
+  } catch (const std::exception& e) {
+    return heat::print_once(std::string("heat: ") + e.what(), 1);
+  }
+  if (options.help) return heat::print_once(heat::usage, 0);
+
   bool started = false;
   try {
-    const heat::options options = heat::parse_options({argv, static_cast<std::size_t>(argc)});
     hipbuf::device::for_local_rank().make_current();  // before MPI_Init, where a GPU-aware MPI looks for the device
     started = MPI_Init(&argc, &argv) == MPI_SUCCESS;
     int rank = 0;

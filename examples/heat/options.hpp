@@ -1,6 +1,7 @@
 #pragma once
 
 #include <charconv>
+#include <set>
 #include <span>
 #include <stdexcept>
 #include <string>
@@ -10,7 +11,7 @@
 namespace heat {
 
 inline constexpr const char* usage =
-    "usage: heat [CELLS] [--steps N] [--gpu-aware] [--verify] [--image FILE]\n"
+    "usage: heat [CELLS] [--steps N] [--gpu-aware] [--verify] [--image FILE] [--help]\n"
     "  CELLS        along each side of the cube, from 4 to 16384 (64)\n"
     "  --steps N    time steps (CELLS * CELLS / 32, in which the wave falls to about 60%)\n"
     "  --gpu-aware  give MPI device memory, not pinned memory\n"
@@ -22,8 +23,11 @@ struct options {
   std::size_t steps = 0;
   staging halo_memory = staging::pinned;
   bool verify = false;
+  bool help = false;
   std::string image = "heat.ppm";
 };
+
+inline std::size_t default_steps(std::size_t cells) { return (cells * cells + 31) / 32; }
 
 inline std::size_t parse_number(const std::string& text, std::size_t least, std::size_t most) {
   std::size_t n = 0;
@@ -37,18 +41,23 @@ inline std::size_t parse_number(const std::string& text, std::size_t least, std:
 
 inline options parse_options(std::span<char* const> arguments) {
   options result;
+  std::set<std::string> seen;
   for (std::size_t i = 1; i < arguments.size(); ++i) {
     const std::string word = arguments[i];
     const auto value = [&] {
-      if (++i == arguments.size()) throw std::invalid_argument(word + " needs a value\n" + usage);
-      return std::string(arguments[i]);
+      std::string next = ++i < arguments.size() ? arguments[i] : "";
+      if (next.empty() || next.starts_with("--")) throw std::invalid_argument(word + " needs a value\n" + usage);
+      return next;
     };
+    const std::string setting = word.starts_with("-") ? word : "CELLS";
     if (word == "--steps") {
       result.steps = parse_number(value(), 1, 1'000'000'000);
     } else if (word == "--gpu-aware") {
       result.halo_memory = staging::device;
     } else if (word == "--verify") {
       result.verify = true;
+    } else if (word == "--help") {
+      result.help = true;
     } else if (word == "--image") {
       result.image = value();
     } else if (word.starts_with("-")) {
@@ -56,8 +65,9 @@ inline options parse_options(std::span<char* const> arguments) {
     } else {
       result.cells = parse_number(word, 4, 16384);
     }
+    if (!seen.insert(setting).second) throw std::invalid_argument(setting + " is given twice\n" + usage);
   }
-  if (result.steps == 0) result.steps = (result.cells * result.cells + 31) / 32;
+  if (result.steps == 0) result.steps = default_steps(result.cells);
   return result;
 }
 

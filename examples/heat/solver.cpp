@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <utility>
 
 namespace heat {
 
@@ -34,99 +33,99 @@ auto solver::cells(auto& field, const box& b) const {
       .slice(range{b.low[0], b.high[0]}, range{b.low[1], b.high[1]}, range{b.low[2], b.high[2]});
 }
 
-// Two layers of the field across an axis, which may be the same one, as an array of 2 by the other two axes.
-hipbuf::device_view<double, 3> solver::layers(std::size_t axis, std::size_t low, std::size_t high) {
-  const index3 stride = {(size_[1] + 2) * (size_[2] + 2), size_[2] + 2, 1};
-  const std::size_t outer = axis == 0 ? 1 : 0, inner = axis == 2 ? 1 : 2;
-  return now_.view({2, size_[outer], size_[inner]}, {(high - low) * stride[axis], stride[outer], stride[inner]},
-                   low * stride[axis] + stride[outer] + stride[inner]);
+// The cells that need no ghost.
+solver::box solver::core() const {
+  box b{{2, 2, 2}, size_};
+  for (std::size_t& high : b.high) high = std::max<std::size_t>(2, high);
+  return b;
+}
+
+solver::box solver::layer(std::size_t axis, std::size_t position) const {
+  box b = own_cells();
+  b.low[axis] = position;
+  b.high[axis] = position + 1;
+  return b;
+}
+
+// MPI runs on the host, between the packing and the rest. So the packing is one launch, and the rest one graph.
+solver::step_plan solver::plan(std::size_t from, auto outgoing, auto incoming) {
+  step_plan result;
+  hipbuf::copy_batch unpack;
+  for (std::size_t face = 0, offset = 0; face < faces; offset += messages_[face++].size) {
+    const std::size_t axis = face / 2;
+    const bool low = face % 2 == 0;
+    const auto edge = cells(fields_[from], layer(axis, low ? 1 : size_[axis]));
+    const auto ghosts = cells(fields_[from], layer(axis, low ? 0 : size_[axis] + 1));
+    const auto out = outgoing.subspan(offset, edge.size()), in = incoming.subspan(offset, edge.size());
+    result.pack.add(edge, shaped_like(out, edge));
+    unpack.add(shaped_like(in, ghosts), ghosts);
+    messages_[face] = {out.data(), in.data(), edge.size()};
+  }
+  result.finish = hipbuf::capture(halo_, [&] {
+    hipbuf::copy_async(unpack, halo_);
+    // The shell around the core, peeled off one axis at a time.
+    box rest = own_cells();
+    for (std::size_t axis = 0; axis < 3; ++axis) {
+      box below = rest, above = rest;
+      below.high[axis] = rest.low[axis] = core().low[axis];
+      above.low[axis] = rest.high[axis] = core().high[axis];
+      update(from, below, halo_);
+      update(from, above, halo_);
+    }
+  });
+  return result;
 }
 
 solver::solver(index3 size, std::span<const double> values, staging where)
     : size_(size),
-      staging_(where),
       compute_({.name = "compute"}),
-      halo_({.name = "halo", .priority = hipbuf::stream::priority_range().highest}),
-      now_(with_ghosts(size), compute_),
-      next_(with_ghosts(size), compute_) {
-  // The stencil never reads the ghosts along the block's edges, but its view has them.
-  hipbuf::fill_async(now_, 0.0, compute_);
-  hipbuf::fill_async(next_, 0.0, compute_);
-  hipbuf::copy(hipbuf::view(values, size[0], size[1], size[2]), cells(now_, own_cells()), compute_);
+      halo_({.name = "halo", .priority = hipbuf::stream::priority_range().highest}) {
+  for (hipbuf::device_buffer<double>& field : fields_) {
+    field = hipbuf::device_buffer<double>(with_ghosts(size), compute_);
+    hipbuf::fill_async(field, 0.0,
+                       compute_);  // the stencil never reads the ghosts along the edges, but its view has them
+  }
+  hipbuf::copy(hipbuf::view(values, size[0], size[1], size[2]), cells(fields_[now_], own_cells()), compute_);
 
-  for (std::size_t axis = 0; axis < 3; ++axis) {
-    face_pair& p = pairs_[axis];
-    const std::size_t n = size[0] * size[1] * size[2] / size[axis];
-    message low{};
-    if (where == staging::pinned) {
-      p.pinned_out = hipbuf::pinned_buffer<double>(2 * n);
-      p.pinned_in = hipbuf::pinned_buffer<double>(2 * n);
-      low = {p.pinned_out.data(), p.pinned_in.data(), n};
-    } else {
-      p.device_out = hipbuf::device_buffer<double>(2 * n, halo_);
-      p.device_in = hipbuf::device_buffer<double>(2 * n, halo_);
-      hipbuf::fill_async(p.device_in, 0.0, halo_);  // checked mode cannot see MPI write to it
-      low = {p.device_out.data(), p.device_in.data(), n};
-    }
-    messages_[2 * axis] = low;
-    messages_[2 * axis + 1] = {low.outgoing + n, low.incoming + n, n};
+  const std::size_t surface = 2 * (size[0] * size[1] + size[1] * size[2] + size[2] * size[0]);
+  const auto plan_with = [&](auto& messages) {
+    hipbuf::fill(messages, 0.0, compute_);  // checked mode cannot see MPI write to it
+    for (const std::size_t from : {0U, 1U}) plans_[from] = plan(from, messages.first(surface), messages.last(surface));
+  };
+  if (where == staging::pinned) {
+    plan_with(pinned_messages_ = hipbuf::pinned_buffer<double>(2 * surface));
+  } else {
+    plan_with(device_messages_ = hipbuf::device_buffer<double>(2 * surface));
   }
 }
 
 void solver::step(const exchange& swap_faces) {
-  const bool pinned = staging_ == staging::pinned;
   halo_.wait(compute_);
-
-  box core = own_cells();
-  for (std::size_t axis = 0; axis < 3; ++axis) {
-    core.low[axis] = 2;
-    core.high[axis] = std::max<std::size_t>(2, size_[axis]);
-  }
-  update(core);
-
-  for (std::size_t axis = 0; axis < 3; ++axis) {
-    const auto edges = layers(axis, 1, size_[axis]);
-    pinned ? hipbuf::copy_async(edges, shaped_like(pairs_[axis].pinned_out, edges), halo_)
-           : hipbuf::copy_async(edges, shaped_like(pairs_[axis].device_out, edges), halo_);
-  }
-  halo_.synchronize();
+  update(now_, core(), compute_);
+  hipbuf::copy(plans_[now_].pack, halo_);
   swap_faces(messages_);
-  for (std::size_t axis = 0; axis < 3; ++axis) {
-    const auto ghosts = layers(axis, 0, size_[axis] + 1);
-    pinned ? hipbuf::copy_async(shaped_like(pairs_[axis].pinned_in, ghosts), ghosts, halo_)
-           : hipbuf::copy_async(shaped_like(pairs_[axis].device_in, ghosts), ghosts, halo_);
-  }
-
-  // The shell around the core, peeled off one axis at a time.
+  plans_[now_].finish.launch(halo_);
   compute_.wait(halo_);
-  box rest = own_cells();
-  for (std::size_t axis = 0; axis < 3; ++axis) {
-    box below = rest, above = rest;
-    below.high[axis] = rest.low[axis] = core.low[axis];
-    above.low[axis] = rest.high[axis] = core.high[axis];
-    update(below);
-    update(above);
-  }
-  std::swap(now_, next_);
+  now_ = 1 - now_;
 }
 
-void solver::update(const box& b) {
-  const auto out = cells(next_, b);
+void solver::update(std::size_t from, const box& b, const hipbuf::stream& s) {
+  const auto out = cells(fields_[1 - from], b);
   if (out.empty()) return;
   const auto in =
-      cells(now_, {{b.low[0] - 1, b.low[1] - 1, b.low[2] - 1}, {b.high[0] + 1, b.high[1] + 1, b.high[2] + 1}});
+      cells(fields_[from], {{b.low[0] - 1, b.low[1] - 1, b.low[2] - 1}, {b.high[0] + 1, b.high[1] + 1, b.high[2] + 1}});
 
   // Up to 256 threads, shaped to the box so that a thin one leaves few idle.
   const std::size_t x = std::min<std::size_t>(std::bit_ceil(out.extent(2)), 64);
   const std::size_t y = std::min<std::size_t>(std::bit_ceil(out.extent(1)), 256 / x);
   const auto blocks = [](std::size_t cells, std::size_t threads) { return (cells + threads - 1) / threads; };
   const hipbuf::launch_config config{{blocks(out.extent(2), x), blocks(out.extent(1), y), out.extent(0)}, {x, y, 1}};
-  hipbuf::launch(diffuse, config, compute_, in, out);
+  hipbuf::launch(diffuse, config, s, in, out);
 }
 
 std::vector<double> solver::values() const {
   std::vector<double> result(size_[0] * size_[1] * size_[2]);
-  hipbuf::copy(cells(now_, own_cells()), hipbuf::view(result, size_[0], size_[1], size_[2]), compute_);
+  hipbuf::copy(cells(fields_[now_], own_cells()), hipbuf::view(result, size_[0], size_[1], size_[2]), compute_);
   return result;
 }
 

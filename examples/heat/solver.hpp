@@ -51,24 +51,28 @@ class solver {
     index3 low, high;
   };
 
-  /// The two faces of one axis, which travel in one copy each way.
-  struct face_pair {
-    hipbuf::pinned_buffer<double> pinned_out, pinned_in;
-    hipbuf::device_buffer<double> device_out, device_in;
+  /// The work of a step from one field to the other, before and after the faces are swapped.
+  struct step_plan {
+    hipbuf::copy_batch pack;
+    hipbuf::graph finish;
   };
 
   [[nodiscard]] box own_cells() const { return {{1, 1, 1}, {size_[0] + 1, size_[1] + 1, size_[2] + 1}}; }
+  [[nodiscard]] box core() const;
+  [[nodiscard]] box layer(std::size_t axis, std::size_t position) const;
   [[nodiscard]] auto cells(auto& field, const box& b) const;
-  [[nodiscard]] hipbuf::device_view<double, 3> layers(std::size_t axis, std::size_t low, std::size_t high);
-  void update(const box& b);
+  [[nodiscard]] step_plan plan(std::size_t from, auto outgoing, auto incoming);
+  void update(std::size_t from, const box& b, const hipbuf::stream& s);
 
   index3 size_;
-  staging staging_;
   hipbuf::stream compute_;
   hipbuf::stream halo_;
-  hipbuf::device_buffer<double> now_, next_;
-  std::array<face_pair, 3> pairs_;
+  std::array<hipbuf::device_buffer<double>, 2> fields_;
+  std::size_t now_ = 0;  ///< The field that has the values.
+  hipbuf::pinned_buffer<double> pinned_messages_;
+  hipbuf::device_buffer<double> device_messages_;
   std::array<message, faces> messages_{};
+  std::array<step_plan, 2> plans_;
 };
 
 }  // namespace heat

@@ -3,6 +3,7 @@
 #include <omp.h>
 
 #include <array>
+#include <charconv>
 #include <cstdio>
 #include <exception>
 #include <hipbuf/hipbuf.hpp>
@@ -15,7 +16,7 @@
 
 namespace {
 
-constexpr int blocks = 64;
+constexpr const char* usage = "usage: openmp [BLOCKS]    of 128 rows each (64)";
 constexpr int rows = 128;
 constexpr int columns = 32;
 
@@ -55,9 +56,25 @@ void process_block(int block, slot_ring& slots, hipbuf::device_span<int> sums, c
   sum_rows_async(values.view(rows, columns), sums.subspan(block * rows, rows), s);
 }
 
+int parse_blocks(const std::string& text) {
+  int n = 0;
+  const auto [end, status] = std::from_chars(text.data(), text.data() + text.size(), n);
+  if (status != std::errc{} || end != text.data() + text.size() || n < 1 || n > 100'000) {
+    throw std::invalid_argument("'" + text + "' is not a number of blocks from 1 to 100000\n" + usage);
+  }
+  return n;
+}
+
 }  // namespace
 
-int main() try {
+int main(int argc, char** argv) try {
+  if (argc == 2 && std::string(argv[1]) == "--help") {
+    std::puts(usage);
+    return 0;
+  }
+  if (argc > 2) throw std::invalid_argument(std::string("too many arguments\n") + usage);
+  const int blocks = argc > 1 ? parse_blocks(argv[1]) : 64;
+
   // Streams and buffers know their device, so the threads need not make it current.
   const hipbuf::stream_set streams(omp_get_max_threads(), {.name = "thread"});
   slot_ring slots;

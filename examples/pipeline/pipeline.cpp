@@ -1,7 +1,5 @@
 // Streams an array through the GPU in chunks. The chunks take turns on a few streams, so that one is uploaded while
 // another is computed and a third is downloaded, and the device holds only one chunk for each stream.
-//
-// Usage: pipeline [ELEMENTS]
 #include <algorithm>
 #include <charconv>
 #include <chrono>
@@ -17,6 +15,7 @@ __global__ void square_plus_one(hipbuf::device_span<float> values) {
 
 namespace {
 
+constexpr const char* usage = "usage: pipeline [ELEMENTS]";
 constexpr std::size_t lanes = 3;
 constexpr std::size_t chunks = 16;
 
@@ -40,7 +39,7 @@ std::size_t parse_size(const std::string& text) {
   std::size_t n = 0;
   const auto [end, status] = std::from_chars(text.data(), text.data() + text.size(), n);
   if (status != std::errc{} || end != text.data() + text.size()) {
-    throw std::invalid_argument("'" + text + "' is not a number of elements; usage: pipeline [ELEMENTS]");
+    throw std::invalid_argument("'" + text + "' is not a number of elements\n" + usage);
   }
   return n;
 }
@@ -48,6 +47,11 @@ std::size_t parse_size(const std::string& text) {
 }  // namespace
 
 int main(int argc, char** argv) try {
+  if (argc == 2 && std::string(argv[1]) == "--help") {
+    std::puts(usage);
+    return 0;
+  }
+  if (argc > 2) throw std::invalid_argument(std::string("too many arguments\n") + usage);
   const std::size_t n = argc > 1 ? parse_size(argv[1]) : std::size_t{1} << 22U;
   const hipbuf::stream_set streams(lanes, {.name = "pipeline"});
   hipbuf::pinned_buffer<float> input(n), output(n);

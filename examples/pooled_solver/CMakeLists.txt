@@ -9,4 +9,7 @@ hipbuf_kernel_sources(pooled_solver pooled_solver.cpp)
 target_link_libraries(pooled_solver PRIVATE hipbuf::hipbuf)
 
 enable_testing()
-add_test(NAME example.pooled_solver COMMAND pooled_solver)
+if(HIPBUF_SLOW_DEVICE)
+  set(size 4)
+endif()
+add_test(NAME example.pooled_solver COMMAND pooled_solver ${size})

@@ -1,7 +1,5 @@
 // Diffusion in a periodic box, one direction at a time. Each sweep takes two work fields from a pool, shapes them so
 // that its direction is the fastest, and drops them. Only the first step gets memory from HIP.
-//
-// Usage: pooled_solver [N]    for a box of N by 2N by 4N cells
 #include <charconv>
 #include <chrono>
 #include <cmath>
@@ -25,6 +23,7 @@ __global__ void diffuse(hipbuf::device_view<const double, 2> before, hipbuf::dev
 
 namespace {
 
+constexpr const char* usage = "usage: pooled_solver [N]    for a box of N by 2N by 4N cells";
 #ifdef HIPBUF_SIMULATOR
 constexpr std::size_t default_size = 6;
 #else
@@ -67,7 +66,7 @@ std::size_t parse_size(const std::string& text) {
   std::size_t n = 0;
   const auto [end, status] = std::from_chars(text.data(), text.data() + text.size(), n);
   if (status != std::errc{} || end != text.data() + text.size() || n == 0 || n > 4096) {
-    throw std::invalid_argument("'" + text + "' is not a size from 1 to 4096; usage: pooled_solver [N]");
+    throw std::invalid_argument("'" + text + "' is not a size from 1 to 4096\n" + usage);
   }
   return n;
 }
@@ -75,6 +74,11 @@ std::size_t parse_size(const std::string& text) {
 }  // namespace
 
 int main(int argc, char** argv) try {
+  if (argc == 2 && std::string(argv[1]) == "--help") {
+    std::puts(usage);
+    return 0;
+  }
+  if (argc > 2) throw std::invalid_argument(std::string("too many arguments\n") + usage);
   const std::size_t nz = argc > 1 ? parse_size(argv[1]) : default_size, ny = 2 * nz, nx = 4 * nz;
   const hipbuf::stream s;
   hipbuf::memory_pool pool;

@@ -1,8 +1,10 @@
-"""Shares GPU memory with PyTorch in both directions, with no copy. Usage: main.py PATH/libtensors.so"""
+"""Shares GPU memory with PyTorch in both directions, with no copy."""
 
+import argparse
 import ctypes
 import sys
 from ctypes import byref, c_char_p, c_float, c_int64, c_size_t, c_void_p, py_object, pythonapi
+from pathlib import Path
 
 import torch
 
@@ -95,6 +97,9 @@ def main(path: str) -> None:
 
 
 if __name__ == "__main__":
-    if len(sys.argv) != 2:
-        sys.exit(__doc__)
-    main(sys.argv[1])
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("library", type=Path, help="the path of libtensors.so")
+    library_path = parser.parse_args().library
+    if not library_path.is_file():
+        parser.error(f"there is no file {library_path}")
+    main(str(library_path.resolve()))

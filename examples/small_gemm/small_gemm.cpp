@@ -1,5 +1,4 @@
 // Multiplies a batch of small matrices with a kernel that is compiled for their sizes.
-// Usage: small_gemm gemm.hip M N K
 // The second run with the same sizes finds the kernel in the disk cache.
 #include <charconv>
 #include <chrono>
@@ -10,13 +9,14 @@
 #include <string_view>
 #include <vector>
 
+constexpr const char* usage = "usage: small_gemm gemm.hip M N K";
 constexpr std::size_t batch = 100;
 
 std::size_t size_from(std::string_view word) {
   std::size_t size = 0;
   const auto [end, problem] = std::from_chars(word.data(), word.data() + word.size(), size);
   if (problem != std::errc() || end != word.data() + word.size() || size < 1 || size > 48) {
-    throw std::invalid_argument("a size is a number from 1 to 48, not \"" + std::string(word) + '"');
+    throw std::invalid_argument("a size is a number from 1 to 48, not \"" + std::string(word) + "\"\n" + usage);
   }
   return size;
 }
@@ -43,7 +43,11 @@ bool is_product(hipbuf::host_view<const double, 3> a, hipbuf::host_view<const do
 }
 
 int main(int argc, char** argv) try {
-  if (argc != 5) throw std::invalid_argument("usage: small_gemm gemm.hip M N K");
+  if (argc == 2 && std::string(argv[1]) == "--help") {
+    std::puts(usage);
+    return 0;
+  }
+  if (argc != 5) throw std::invalid_argument(usage);
   const std::size_t m = size_from(argv[2]), n = size_from(argv[3]), k = size_from(argv[4]);
   const std::vector<double> x = pattern(batch * m * k, 7), y = pattern(batch * k * n, 11);
   hipbuf::stream s;

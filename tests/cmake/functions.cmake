@@ -4,6 +4,10 @@
 # Of those, "gpu-compiler" marks the ones that a build for the simulator cannot do.
 
 option(HIPBUF_UNITY "Compile each test program as one file, which is quicker from scratch" OFF)
+option(HIPBUF_SLOW_DEVICE "Shrink the large tests and the examples' tests, for an emulated GPU" OFF)
+
+# Catch2 tags that become labels. Each names something that an emulator may lack; docs/testing.md has the reasons.
+set(hipbuf_case_labels large-copies long-waits needs-ipc needs-popcount)
 
 # hipbuf_add_program(<name> [PLAIN] SOURCES <file>... [LIBRARIES <library>...])
 #
@@ -54,7 +58,8 @@ function(hipbuf_add_test name)
     list(APPEND arg_ENVIRONMENT CUDA_MODULE_LOADING=EAGER)
   endif()
   add_test(NAME ${name} COMMAND ${arg_COMMAND})
-  set_tests_properties(${name} PROPERTIES ENVIRONMENT "${arg_ENVIRONMENT}" LABELS "${arg_LABELS}" TIMEOUT 600)
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT "${arg_ENVIRONMENT}" LABELS "${arg_LABELS}" TIMEOUT 600
+    SKIP_REGULAR_EXPRESSION "\ntest cases: +[0-9]+ [|] +[0-9]+ skipped\n") # Catch2 3 fails a run that skips every case
   if(NOT arg_ONCE)
     hipbuf_add_test(${name}.checked ONCE COMMAND ${arg_COMMAND}
       ENVIRONMENT ${arg_ENVIRONMENT} HIPBUF_CHECK=1 LABELS ${arg_LABELS} checked)
@@ -64,7 +69,8 @@ endfunction()
 # hipbuf_add_catch_program(<name> [PLAIN] [ONCE] [PREFIX <text>] SOURCES <file>... [LIBRARIES <library>...]
 #                          [ENVIRONMENT <name=value>...] [LABELS <label>...])
 #
-# A Catch2 program, with the test <PREFIX><topic> for each source named <topic>_test.cpp.
+# A Catch2 program, with the test <PREFIX><topic> for each source named <topic>_test.cpp. Cases that are tagged with one
+# of hipbuf_case_labels go to the test <PREFIX><topic>.<label> instead, which has that label.
 function(hipbuf_add_catch_program name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "PLAIN;ONCE" "PREFIX" "SOURCES;LIBRARIES;ENVIRONMENT;LABELS")
   if(NOT arg_SOURCES)
@@ -78,9 +84,28 @@ function(hipbuf_add_catch_program name)
   endforeach()
   hipbuf_add_program(${name} ${PLAIN} SOURCES ${arg_SOURCES} LIBRARIES ${arg_LIBRARIES} Catch2::Catch2WithMain)
   foreach(source IN LISTS arg_SOURCES)
-    if(source MATCHES "([^/]+)_test\\.cpp$")
-      hipbuf_add_test(${arg_PREFIX}${CMAKE_MATCH_1} ${ONCE}
-        COMMAND ${name} --filenames-as-tags "[#${CMAKE_MATCH_1}_test]~[.]" ${catch_fail_if_empty}
+    if(NOT source MATCHES "([^/]+)_test\\.cpp$")
+      continue()
+    endif()
+    set(topic ${CMAKE_MATCH_1})
+    set(cases "[#${topic}_test]~[.]")
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${source}")
+    file(READ "${source}" text)
+    string(REGEX MATCHALL "TEST_CASE" untagged "${text}")
+    list(LENGTH untagged untagged)
+    foreach(label IN LISTS hipbuf_case_labels)
+      string(REGEX MATCHALL "\\[${label}\\]" tagged "${text}")
+      list(LENGTH tagged tagged)
+      if(tagged GREATER 0)
+        hipbuf_add_test(${arg_PREFIX}${topic}.${label} ${ONCE}
+          COMMAND ${name} --filenames-as-tags "${cases}[${label}]" ${catch_fail_if_empty}
+          ENVIRONMENT ${arg_ENVIRONMENT} LABELS ${arg_LABELS} ${label})
+        string(APPEND cases "~[${label}]")
+        math(EXPR untagged "${untagged} - ${tagged}")
+      endif()
+    endforeach()
+    if(untagged GREATER 0 OR cases STREQUAL "[#${topic}_test]~[.]")
+      hipbuf_add_test(${arg_PREFIX}${topic} ${ONCE} COMMAND ${name} --filenames-as-tags "${cases}" ${catch_fail_if_empty}
         ENVIRONMENT ${arg_ENVIRONMENT} LABELS ${arg_LABELS})
     endif()
   endforeach()

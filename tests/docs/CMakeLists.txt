@@ -22,7 +22,7 @@ hipbuf_add_build_test(docs.cpp docs_cpp)
 add_custom_command(OUTPUT blocks.f90 COMMAND Python3::Interpreter "${script}" fortran blocks.f90 ${pages}
   DEPENDS "${script}" ${pages} VERBATIM)
 add_library(docs_fortran OBJECT "${CMAKE_CURRENT_BINARY_DIR}/blocks.f90")
-target_link_libraries(docs_fortran PRIVATE gpu_arrays)
+target_link_libraries(docs_fortran PRIVATE hipbuf::fortran)
 hipbuf_add_build_test(docs.fortran docs_fortran)
 
 hipbuf_add_test(docs.others ONCE LABELS toolchain

@@ -1,7 +1,7 @@
 """Checks the code blocks of Markdown pages.
 
 Usage: blocks.py cpp|fortran OUTPUT PAGE...         writes that language's blocks as one file, to be compiled
-       blocks.py others CMAKE CHECKOUT PAGE...      configures cmake blocks, and parses sh and python blocks
+       blocks.py others CMAKE CHECKOUT PAGE...      configures cmake blocks, and parses c, sh and python blocks
 
 A cpp block with an #include line stands at namespace scope. Any other is the body of a function, except for
 definitions that start with __global__, struct or template, which stay visible to the rest of the page. So do the
@@ -17,7 +17,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-LANGUAGES = ("cpp", "fortran", "cmake", "sh", "python", "text")
+LANGUAGES = ("cpp", "c", "fortran", "cmake", "sh", "python", "text")
 BLOCK = re.compile(r"^ *```(?P<language>[^\n]*)\n(?P<code>.*?)^ *```$|<!-- given:(?P<given>.*?)-->", re.M | re.S)
 INCLUDE = re.compile(r"^#include.*$", re.M)
 DEFINITION = re.compile(r"^(?:__global__|struct|template)(?:[^\n]*\};?(?: *//[^\n]*)?$|.*?^\};?$)", re.M | re.S)
@@ -87,7 +87,7 @@ def configure(block: Block, cmake: str, checkout: Path) -> None:
         if not re.search(r"find_package\(hipbuf|add_subdirectory|FetchContent", block.code):
             start += "find_package(hipbuf REQUIRED)\nadd_executable(app app.cpp)\n"
         (folder / "CMakeLists.txt").write_text(start + block.code, encoding="utf-8")
-        for source in re.findall(r"\w+\.cpp", start + block.code):
+        for source in re.findall(r"\w+\.(?:cpp|f90)", start + block.code):
             (folder / source).touch()
         (folder / "hipbuf").symlink_to(checkout)
         options = [f"-Dhipbuf_DIR={checkout}/cmake", f"-DFETCHCONTENT_SOURCE_DIR_HIPBUF={checkout}"]
@@ -101,6 +101,9 @@ def check_others(cmake: str, checkout: Path, pages: list[Path]) -> None:
             configure(block, cmake, checkout)
         elif block.language == "sh":
             subprocess.run(["bash", "-n"], input=block.code, text=True, check=True)
+        elif block.language == "c":
+            command = ["cc", "-std=c99", "-Werror", "-fsyntax-only", f"-I{checkout}/include", "-xc", "-"]
+            subprocess.run(command, input=block.code, text=True, check=True)
         elif block.language == "python":
             ast.parse(block.code)
 

@@ -1,8 +1,10 @@
 #include <array>
 #include <hipbuf/interop/dlpack.hpp>
 #include <memory>
+#include <thread>
 #include <vector>
 
+#include "support/gate.hpp"
 #include "support/testing.hpp"
 
 namespace dlpack_test {
@@ -89,6 +91,167 @@ TEST_CASE("memory changes hands only after queued work") {
 TEST_CASE("an empty buffer makes an empty tensor") {
   const auto tensor = hipbuf::to_dlpack(hipbuf::device_buffer<float>());
   CHECK(tensor.view<float, 1>().empty());
+}
+
+TEST_CASE("an empty tensor has null data, and the device of its buffer") {
+  const hipbuf::device last(hipbuf::device::count() - 1);
+  const auto owner = std::make_shared<hipbuf::device_buffer<int>>(4, last);
+  const hipbuf::stream s(last);
+  const hipbuf::dlpack_tensor<> tensors[] = {hipbuf::to_dlpack(hipbuf::device_buffer<int>(0, last)),
+                                             hipbuf::to_dlpack(hipbuf::device_buffer<int>(0, s)),
+                                             hipbuf::to_dlpack(owner->view(0, 4), owner)};
+  for (const auto& tensor : tensors) {
+    CHECK(tensor.get()->dl_tensor.data == nullptr);
+    CHECK(tensor.device() == last);
+  }
+}
+
+TEST_CASE("a tensor keeps its values whatever is done to the owner") {
+  const hipbuf::stream s;
+  hipbuf::memory_pool pool;
+  const auto make = [&, pooled = GENERATE(false, true)](int value) {
+    auto buffer = pooled ? hipbuf::device_buffer<int>(12, s, pool) : hipbuf::device_buffer<int>(12);
+    hipbuf::fill(buffer, value, s);
+    return buffer;
+  };
+  auto owner = std::make_shared<hipbuf::device_buffer<int>>(make(5));
+  const auto old_view = owner->view(3, 4);
+  auto first = hipbuf::to_dlpack(old_view, owner);
+  auto second = hipbuf::to_dlpack(old_view, nullptr, s);
+  const int way = GENERATE(0, 1, 2, 3);
+  if (way == 0) owner->resize(1000);
+  if (way == 1) owner->reset();
+  if (way == 2) *owner = make(6);
+  if (way == 3) (void)hipbuf::device_buffer<int>(std::move(*owner));
+
+  CHECK_REFUSED(hipbuf::hazard_error, "stale view", hipbuf::to_dlpack(old_view, owner));
+  owner.reset();
+  first = {};
+  {
+    const auto other = make(9);
+    CHECK(elements(second.view<int, 2>()) == std::vector(12, 5));
+  }
+  second = {};
+  s.synchronize();
+  CHECK(pool.stats().used == 0);
+}
+
+TEST_CASE("an export to a stream orders it, and makes the host wait for nothing") {
+  const hipbuf::stream producer_stream = testing::non_blocking();
+  const hipbuf::stream consumer = testing::non_blocking();
+  hipbuf::memory_pool pool;
+  const auto owner = std::make_shared<hipbuf::device_buffer<int>>(
+      GENERATE(false, true) ? hipbuf::device_buffer<int>(4, consumer, pool) : hipbuf::device_buffer<int>(4));
+  hipbuf::fill(*owner, 0, consumer);
+  hipbuf::pinned_buffer<int> found(4);
+  testing::gate busy(producer_stream);
+  hipbuf::fill_async(*owner, 7, producer_stream);
+
+  DLManagedTensor* const managed = hipbuf::to_dlpack(owner->view(4), owner, consumer).release();
+  hipbuf::check(hipMemcpyAsync(found.data(), managed->dl_tensor.data, found.size_bytes(), hipMemcpyDeviceToHost,
+                               consumer.native()));
+  managed->deleter(managed);
+  CHECK(busy.never_waited());
+  busy.open_soon();
+  consumer.synchronize();
+  CHECK(testing::as_vector(found) == std::vector(4, 7));
+}
+
+TEST_CASE("a block that was exported to a stream is not reused under the consumer's work") {
+  const hipbuf::stream s = testing::non_blocking();
+  const hipbuf::stream consumer = testing::non_blocking();
+  hipbuf::memory_pool pool;
+  DLManagedTensor* const managed = hipbuf::to_dlpack(hipbuf::device_buffer<int>(4, s, pool), consumer).release();
+  testing::gate busy(consumer);
+  hipbuf::check(hipMemsetAsync(managed->dl_tensor.data, 0, 4 * sizeof(int), consumer.native()));
+  managed->deleter(managed);
+
+  hipbuf::device_buffer<int> fresh(4, s, pool);
+  hipbuf::fill(fresh, 1, s);
+  busy.open();
+  consumer.synchronize();
+  CHECK(fresh.to_host(s) == std::vector(4, 1));
+}
+
+TEST_CASE("an import with a stream is deleted after that stream's work, with no wait") {
+  const hipbuf::stream s = testing::non_blocking();
+  producer other;
+  hipbuf::pinned_buffer<int> found(12);
+  testing::gate busy(s);
+  {
+    const hipbuf::dlpack_tensor tensor(&other.managed, s);
+    hipbuf::copy_async(tensor.view<const int, 2>(), found.view(3, 4), s);
+  }
+  CHECK(busy.never_waited());
+  CHECK(other.deletions == 0);
+  busy.open_soon();
+  s.synchronize();
+  CHECK(other.deletions == 1);
+  CHECK(testing::as_vector(found) == testing::counting(12));
+
+  (void)hipbuf::dlpack_tensor(&other.managed, s);
+  CHECK(other.deletions == 2);
+}
+
+TEST_CASE("pinned memory is exported after its transfers, and imported again") {
+  const hipbuf::stream s = testing::non_blocking();
+  const auto source = hipbuf::to_device(testing::counting(12));
+  hipbuf::pinned_buffer<int> pinned(12);
+  testing::gate busy(s);
+  hipbuf::copy_async(source, pinned, s);
+  busy.open_soon();
+  const auto tensor = hipbuf::to_dlpack(std::move(pinned));
+  CHECK(tensor.get()->dl_tensor.device.device_type == (gpu == kDLCUDA ? kDLCUDAHost : kDLROCMHost));
+  CHECK(tensor.pinned_view<int, 1>()(11) == 11);
+  CHECK_REFUSED(hipbuf::usage_error, "this platform's GPU", tensor.view<int, 1>());
+
+  std::vector<int> pageable(4);
+  CHECK_REFUSED(hipbuf::usage_error, "not of pinned memory", hipbuf::to_dlpack(hipbuf::view(pageable, 4), nullptr));
+  const hipbuf::pinned_region region(pageable);
+  CHECK(hipbuf::to_dlpack(hipbuf::view(pageable, 2, 2), nullptr, s).get()->dl_tensor.data == pageable.data());
+}
+
+TEST_CASE("a consumer may destroy its stream once it has called the deleter") {
+  const hipbuf::stream s = testing::non_blocking();
+  const testing::reported_errors reported;
+  auto owner = std::make_shared<hipbuf::device_buffer<char>>(4, s);
+  hipbuf::fill(*owner, 'a', s);
+  {
+    const testing::foreign_stream theirs;
+    const auto tensor = hipbuf::to_dlpack(owner->view(4), owner, theirs.ref());
+    hipbuf::check(hipMemsetAsync(owner->data(), 'b', 4, theirs.ref().native()));
+  }
+  CHECK(owner->element(3) == 'b');
+  owner.reset();
+  CHECK(reported.text().empty());
+}
+
+TEST_CASE("a tensor on the per-thread stream is deleted after that stream's work, whichever thread drops it") {
+  const hipbuf::stream_ref mine(hipStreamPerThread, hipbuf::device::current());
+  producer other;
+  hipbuf::dlpack_tensor tensor(&other.managed, mine);
+  testing::gate busy(mine);
+  hipbuf::check(hipMemsetAsync(other.memory.data(), 0, sizeof(int), hipStreamPerThread));
+  std::thread([&] { tensor = {}; }).join();
+  CHECK(other.deletions == 0);
+  busy.open_soon();
+  hipbuf::device::current().synchronize();
+  CHECK(other.deletions == 1);
+}
+
+TEST_CASE("the deleter of a pinned tensor with no stream waits for another device's work") {
+  SKIP_IF(hipbuf::device::count() < 2, "it takes two devices");
+  const hipbuf::stream far(hipbuf::device(1));
+  hipbuf::device_buffer<int> source(4, far.device());
+  hipbuf::fill(source, 7);
+  const auto owner = std::make_shared<hipbuf::pinned_buffer<int>>(4);
+  (*owner)[3] = 0;
+  {
+    const auto tensor = hipbuf::to_dlpack(owner->view(4), owner);
+    hipbuf::check(
+        hipMemcpyAsync(owner->data(), source.data(), source.size_bytes(), hipMemcpyDeviceToHost, far.native()));
+  }
+  CHECK((*owner)[3] == 7);
 }
 
 TEST_CASE("host memory is not exported as a device's") {

@@ -40,7 +40,7 @@ struct diagonal_of {
   __device__ int operator()(int i) const { return matrix(i, i); }
 };
 
-TEST_CASE("Thrust sorts a subspan between an async upload and download on our stream") {
+TEST_CASE("Thrust sorts a subspan between an async upload and download on our stream", "[needs-popcount]") {
   std::vector<int> numbers(10'000);
   std::iota(numbers.begin(), numbers.end(), 0);
   std::shuffle(numbers.begin(), numbers.end(), std::mt19937(1));
@@ -75,11 +75,11 @@ TEST_CASE("a Thrust functor indexes a strided view") {
   CHECK(diagonal.to_host(s) == std::vector{24, 18, 12, 6});
 }
 
-TEST_CASE("Thrust takes its temporary storage from a pool, and gives it back") {
+TEST_CASE("Thrust takes its temporary storage from a pool, and gives it back", "[needs-popcount]") {
   const hipbuf::stream s({.non_blocking = true});
   hipbuf::memory_pool pool;
   hipbuf::thrust_allocator allocator(s, pool);
-  const std::vector<int> sorted = testing::counting(100'000);
+  const std::vector<int> sorted = testing::counting(testing::sized(100'000, 5000));
   std::size_t misses = 0;
   for (int round = 0; round < 3; ++round) {
     auto numbers = hipbuf::to_device(std::vector(sorted.rbegin(), sorted.rend()), s);
@@ -89,6 +89,19 @@ TEST_CASE("Thrust takes its temporary storage from a pool, and gives it back") {
   }
   CHECK(misses > 0);
   CHECK(pool.stats().misses == misses);
+  CHECK(pool.stats().used == 0);
+}
+
+TEST_CASE("Thrust reduces an async upload, with temporary storage from a pool") {
+  const hipbuf::stream s({.non_blocking = true});
+  hipbuf::memory_pool pool;
+  hipbuf::thrust_allocator allocator(s, pool);
+  hipbuf::pinned_buffer<int> host(10'000);
+  std::iota(host.begin(), host.end(), 1);
+  hipbuf::device_buffer<int> buffer(host.size(), s);
+  hipbuf::copy_async(host, buffer, s);
+  CHECK(thrust::reduce(on(s, allocator), buffer.data(), buffer.data() + buffer.size()) == 50'005'000);
+  CHECK(pool.stats().misses > 0);
   CHECK(pool.stats().used == 0);
 }
 

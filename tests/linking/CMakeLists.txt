@@ -41,3 +41,13 @@ foreach(kind STATIC SHARED)
   # The tests refer to the kernel part weakly, which would pull in no library.
   target_link_options(linking_${name} PRIVATE LINKER:-u,linking_kernel_part,--no-as-needed)
 endforeach()
+
+# A public header is enough by itself, with nothing to link.
+if(NOT HIPBUF_LINK_COMPILED)
+  foreach(header buffer pinned_region)
+    hipbuf_add_program(only_${header} PLAIN SOURCES one_header.cpp)
+    target_compile_definitions(only_${header} PRIVATE "HEADER=<hipbuf/${header}.hpp>")
+    hipbuf_add_test(linking.only_${header} COMMAND only_${header})
+  endforeach()
+  target_compile_definitions(only_buffer PRIVATE WITH_BUFFERS)
+endif()

@@ -1,7 +1,7 @@
 # Consumers are built outside the checkout, for the platform and with the compilers of this build.
 set(settings "set(HIPBUF_PLATFORM ${hipbuf_PLATFORM} CACHE STRING \"\")\n")
-foreach(name CMAKE_CXX_COMPILER CMAKE_PREFIX_PATH CMAKE_HIP_ARCHITECTURES CMAKE_CUDA_COMPILER CMAKE_CUDA_ARCHITECTURES
-    CUDAToolkit_ROOT GPU_TARGETS HIPBUF_HIP_INCLUDE_DIR)
+foreach(name CMAKE_CXX_COMPILER CMAKE_Fortran_COMPILER CMAKE_PREFIX_PATH CMAKE_HIP_ARCHITECTURES CMAKE_CUDA_COMPILER
+    CMAKE_CUDA_ARCHITECTURES CUDAToolkit_ROOT GPU_TARGETS HIPBUF_HIP_INCLUDE_DIR)
   if(${name})
     string(APPEND settings "set(${name} [==[${${name}}]==] CACHE STRING \"\")\n")
   endif()
@@ -14,13 +14,35 @@ function(add_package_test name)
     "SETTINGS=${CMAKE_CURRENT_BINARY_DIR}/settings.cmake")
 endfunction()
 
-foreach(way moved_package subdirectory bare_include_path without_hip)
+foreach(way moved_package subdirectory bare_include_path without_hip compiled)
   add_package_test(${way} ${way})
 endforeach()
+
+if(hipbuf_PLATFORM STREQUAL "amd")
+  add_package_test(installed_gpus installed_gpus)
+  set_property(TEST package.installed_gpus APPEND PROPERTY LABELS gpu-compiler)
+endif()
 
 find_package(Git QUIET)
 if(Git_FOUND)
   add_package_test(fetch_content fetch_content)
+endif()
+
+if(TARGET hipbuf::fortran)
+  add_package_test(fortran.installed fortran installed)
+  if(Git_FOUND)
+    add_package_test(fortran.git fortran git)
+  endif()
+endif()
+
+find_package(PkgConfig QUIET)
+if(PKG_CONFIG_FOUND AND CMAKE_Fortran_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  add_package_test(make with_make)
+endif()
+
+find_program(CONAN_PROGRAM conan)
+if(CONAN_PROGRAM)
+  add_package_test(conan with_conan "${CONAN_PROGRAM}")
 endif()
 
 file(GLOB examples RELATIVE "${PROJECT_SOURCE_DIR}/examples" "${PROJECT_SOURCE_DIR}/examples/*/CMakeLists.txt")

@@ -10,6 +10,9 @@ foreach(way return exit fork)
   add_process_test(${way} COMMAND process_ending ${way} ENVIRONMENT HIPBUF_STAGING=1)
 endforeach()
 
+hipbuf_add_program(process_globals SOURCES globals.cpp)
+add_process_test(globals COMMAND process_globals)
+
 hipbuf_add_program(process_reset PLAIN SOURCES reset.cpp)
 add_process_test(reset COMMAND process_reset ENVIRONMENT HIPBUF_STAGING=1)
 

@@ -31,8 +31,8 @@ struct objects {
   std::optional<hipbuf::memory_pool> pool;
   std::optional<hipbuf::stream> stream;
 
-  /// Makes them all, and leaves work queued on them.
-  void start() {
+  /// Makes them all, and leaves work queued on them. On AMD a file's kernels do not exist yet for its globals.
+  void start(bool has_kernel = true) {
     const hipbuf::stream& s = stream.emplace(hipbuf::stream_options{.non_blocking = true});
     plain = hipbuf::to_device(std::vector<int>(1 << 20, 1));  // large enough for the staging threads
     pooled = hipbuf::device_buffer<int>(4, s, pool.emplace());
@@ -41,7 +41,7 @@ struct objects {
     managed = hipbuf::managed_buffer<int>(4);
     timer.start(s);
     hipbuf::copy_async(plain.first(4), pooled, s);
-    hipbuf::launch(increment, {1, 4}, s, pooled);
+    has_kernel ? hipbuf::launch(increment, {1, 4}, s, pooled) : hipbuf::fill_async(pooled, 2, s);
     hipbuf::copy_async(pooled, pinned, s);
     s.enqueue([] {});
     done.record(s);
@@ -55,7 +55,7 @@ objects late;
 
 /// Made before main, and used again on the way out.
 struct early_objects : objects {
-  early_objects() { start(); }
+  early_objects() { start(false); }
   early_objects(const early_objects&) = delete;
   early_objects& operator=(const early_objects&) = delete;
   ~early_objects() {
@@ -88,7 +88,8 @@ void fork_children() {
     const pid_t child = fork();
     if (child == 0) {
       alarm(60);
-      std::exit(EXIT_SUCCESS);
+      // AMD's own exit handlers wait for a device that the child does not have.
+      hipbuf::platform() == "amd" ? _exit(EXIT_SUCCESS) : std::exit(EXIT_SUCCESS);
     }
     int status = -1;
     expect(child > 0 && waitpid(child, &status, 0) == child && status == 0);

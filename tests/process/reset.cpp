@@ -10,9 +10,15 @@
 
 namespace {
 
+#ifdef HIPBUF_SLOW_DEVICE
+constexpr std::size_t elements = 64;  // too few to be staged, which an emulator gets wrong
+#else
+constexpr std::size_t elements = 1 << 21;
+#endif
+
 /// Fills the library's caches: the default pool, the staging ring and its threads, and the null stream's state.
 void work(int round) {
-  std::vector<int> values(1 << 21);
+  std::vector<int> values(elements);
   std::iota(values.begin(), values.end(), round);
   const hipbuf::stream s;
   const hipbuf::stream_ref null(nullptr, s.device());

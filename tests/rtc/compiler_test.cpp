@@ -1,7 +1,9 @@
 // Compiling for a named architecture. These use the platform's real compiler and no device, so they run anywhere.
+#include <hipbuf/detail/rtc/cache.hpp>
 #include <hipbuf/rtc.hpp>
 #include <thread>
 
+#include "rtc/declarations.hpp"
 #include "rtc/scratch.hpp"
 #include "support/testing.hpp"
 
@@ -33,8 +35,15 @@ std::string key_of(std::string_view text, const program_options& options) {
   return includes.complete() ? rtc::cache_key(program, includes, "a", std::vector<std::string>{"k"}, "1") : "none";
 }
 
+rtc::binary compile_all(std::string_view text, const program_options& options,
+                        const std::vector<std::string>& kernels) {
+  const rtc::source program(text, options, {});
+  return rtc::compile(program, rtc::include_scan(program), architecture(), kernels, {});
+}
+
 struct opaque;
 enum class colour : short {};
+enum plain { three = 3 };
 
 TEST_CASE("the compiler describes parameters as the host describes those types") {
   const rtc::binary b = compile(R"(
@@ -51,6 +60,52 @@ TEST_CASE("the compiler describes parameters as the host describes those types")
                         const void*, colour, std::array<int, 3>, bool, unsigned long long, double);
   CHECK(rtc::read_signature(b.code, 0) == rtc::declared_signature<declared>::get());
   CHECK(b.code.starts_with("\177ELF"));  // machine code, which loads without another compile
+}
+
+TEST_CASE("every form of declaration compiles, under each standard and with strict warnings") {
+  SKIP_IF(rtc_testing::on_rocm_5, "ROCm 5 finds fewer kernels by name");
+  program_options options{.flags = {GENERATE("-std=c++14", "-std=c++17", "-std=c++20")}};
+  if (hipbuf::platform() != "nvidia") options.flags.insert(options.flags.end(), {"-Wall", "-Wextra", "-Werror"});
+  const rtc::binary b = compile_all(rtc_testing::declarations, options, rtc_testing::declared_kernels());
+  const std::size_t simple = rtc_testing::simple_kernels().size();
+  for (std::size_t i = 0; i != simple; ++i) {
+    CHECK(rtc::read_signature(b.code, i) == rtc::declared_signature<void(int*)>::get());
+  }
+  CHECK(rtc::read_signature(b.code, simple) == rtc::signature());
+  using scalars = void(int*, plain, unsigned long long, bool, wchar_t, std::uint16_t);
+  CHECK(rtc::read_signature(b.code, simple + 2) == rtc::declared_signature<scalars>::get());
+  using pointers = void(int*, const int* const*, void (*)(int), const std::array<float, 4>*, const opaque*, void*);
+  CHECK(rtc::read_signature(b.code, simple + 4) == rtc::declared_signature<pointers>::get());
+}
+
+TEST_CASE("a kernel may be overloaded, or have a character in its name") {
+  SKIP_IF(rtc_testing::on_rocm_5, "ROCm 5 finds fewer kernels by name");
+  const rtc::binary b = compile_all(rtc_testing::awkward_declarations, {}, rtc_testing::awkward_kernels());
+  CHECK(std::set(b.symbols.begin(), b.symbols.end()).size() == 3);
+  CHECK(rtc::read_signature(b.code, 1) == rtc::declared_signature<void(int*)>::get());
+  CHECK_REFUSED(hipbuf::usage_error, "static_cast", compile(rtc_testing::awkward_declarations, {}, "twice"));
+}
+
+TEST_CASE("a flag is known by its whole name, and a flag's value is not taken for a flag") {
+  const auto flags = [](const std::vector<std::string>& given) {
+    return rtc::source("", {.flags = given}, {}).flags("a");
+  };
+  using words = std::vector<std::string>;
+  for (const words& given : {words{"-stdlib=libstdc++"}, words{"--stdlib=libc++"}, words{"-arch_errors_fatal"},
+                             words{"--offload-arch-tool=x"}, words{"-Xptxas", "-arch=b"}, words{"-Xclang", "-DX"},
+                             words{"-mllvm", "-std=x"}, words{"-include", "-I.h"}}) {
+    words expected = flags({});
+    expected.insert(expected.end(), given.begin(), given.end());
+    CHECK(flags(given) == expected);
+  }
+  CHECK(flags({"--std=c++17", "--gpu-architecture=b"}).size() == flags({}).size());
+  CHECK(flags({"--include-path=/a", "--include-directory", "/b"}) == flags({"-I/a", "-I", "/b"}));
+}
+
+TEST_CASE("the last flag for a macro holds, in any spelling") {
+  const program_options options{.flags = {"-DF(x)=x", "-UF", "-DG(x)=x", "--define-macro=G=5", "-D H=2", "-DNDEBUG"}};
+  const std::string text = "#ifdef F\n#error\n#endif\n#ifdef assert\n__device__ void f() { assert(absent); }\n#endif";
+  CHECK(size_in(compile(text + sized_by("G + H"), options)) == 7);
 }
 
 TEST_CASE("a compile error has the log, with the user's file name and line") {
@@ -145,7 +200,16 @@ TEST_CASE("the key changes when an included file appears or is edited, however i
   const auto [text, file] =
       GENERATE(row{"#include \"leaf.h\"", "leaf.h"}, row{" # /* c */ include\\\n<leaf.h>", "leaf.h"},
                row{"#include <sub/outer.h>", "leaf.h"}, row{"#include CHOSEN", "leaf.h"},
-               row{"#if __has_include(<leaf.h>)\n#endif", "leaf.h"}, row{"#include \"memory.h\"", "other.h"});
+               row{"#if __has_include(<leaf.h>)\n#endif", "leaf.h"}, row{"#include \"memory.h\"", "other.h"},
+               row{"#import \"leaf.h\"", "leaf.h"}, row{"#include_next <leaf.h>", "leaf.h"},
+               row{"%:include \"leaf.h\"", "leaf.h"}, row{"%\\\n:inc\\\r\nlude \"le\\\naf.h\"", "leaf.h"},
+               row{"\f#\vinclude\f<leaf.h>", "leaf.h"}, row{"/* a\n b */ # /* c\n d */ include CHOSEN", "leaf.h"},
+               row{"\xC2\xA0#include <leaf.h>", "leaf.h"},
+               row{"#if defined(__has_include) && __has_\\\ninclude_next (\"leaf.h\")", "leaf.h"},
+               row{"#include <sub//../leaf.h>", "leaf.h"}, row{"#warning /*\n#include <leaf.h>\n// */", "leaf.h"},
+               row{"auto s = \"/*\", t = R\"(\" /*)\";\n#include <leaf.h>\n// */", "leaf.h"},
+               row{"int n = 1'0; auto s = \"'/*\";\n#include <leaf.h>\n// */", "leaf.h"});
+  CAPTURE(text);
   std::set<std::string> keys{key_of(text, options)};
   for (const char* content : {"", "1", "2"}) {
     folder.write(file, content);
@@ -154,6 +218,7 @@ TEST_CASE("the key changes when an included file appears or is edited, however i
   folder.write("unrelated.h", "3");
   keys.insert(key_of(text, options));
   CHECK(keys.size() == 4);
+  CHECK(key_of(text, options) != "none");
 }
 
 TEST_CASE("a program whose includes cannot be followed has no key") {
@@ -161,6 +226,69 @@ TEST_CASE("a program whose includes cannot be followed has no key") {
   CHECK(key_of("#define H \"a.h\"\n#include H", {.definitions = {{"H", "\"b.h\""}}}) == "none");
   CHECK(key_of("", {.flags = {"-include", "a.h"}}) == "none");
   CHECK(key_of("// we #include nothing", {}) != "none");
+}
+
+TEST_CASE("source that may depend on more than its headers has no key") {
+  const char* const text = GENERATE(
+      "/* a\n b */ #include H", "\f#include H", "\\u00a0#include H", "#\xC2\xA0include <a.h>", "%:import H",
+      "#include CAT(A, B)", "// a\r#include <a.h>", "?\?=include <a.h>", "#inc?\?/\nlude <a.h>", "#inc\\ \nlude <a.h>",
+      "#embed \"a.bin\"", "#if __has_embed(\"a.bin\")", "#define HAS __has_include",
+      "#define HAS __has_include(\"a.h\")", "#if CAT(__has_, include)(<a.h>)", "#pragma GCC dependency \"a.h\"",
+      R"x(_Pragma("clang dependency \"a.h\""))x", R"(asm(".incbin \"a\"");)", R"(__asm__("\n.INCLUDE \"a\"");)",
+      R"(asm(".inc" "bin \"a\"");)", R"(asm("\x2eincbin \"a\"");)", "__DATE__", "__TI\\\nME__", "__TIMESTAMP__",
+      "CAT(__TI, ME__)", "#include \"../../nowhere/a.h\"", "#include \"/dev/null\"");
+  CAPTURE(text);
+  CHECK(key_of(text, {}) == "none");
+  CHECK(key_of("", {.headers = {{"h", text}}}) == "none");
+}
+
+TEST_CASE("definitions that hide a dependency leave no key") {
+  CHECK(key_of("", {.flags = {"-DBUILT=__TIME__"}}) == "none");
+  CHECK(key_of("#include H", {.definitions = {{"H", "<NAME.h>"}, {"NAME", "a"}}}) == "none");
+  CHECK(key_of("#include H", {.definitions = {{"H", "\"a.h\""}}, .headers = {{"h", "%:def\\\nine H <b.h>"}}}) ==
+        "none");
+}
+
+TEST_CASE("ordinary source has a key") {
+  const char* const text = GENERATE(
+      "/*\n#include what you use, but not __DATE__\n*/", "// asm(\".incbin\"), __has_include, #embed\r\n",
+      "auto s = R\"(a)\"; // we #include nothing", "#ifdef __has_include\n#endif // __has_include",
+      "#pragma once\n#pragma unroll\n_Pragma(\"unroll\") int dependency, module, _, time;", "#define CAT(a, b) a##b",
+      R"(#define LOAD(t) asm volatile("ld.global." #t " %0, [%1];\n" : "=f"(v.x) : "l"(p));)", "#include <math.h>");
+  CAPTURE(text);
+  CHECK(key_of(text, {}) != "none");
+}
+
+TEST_CASE("only flags that are known to read no file leave a key") {
+  for (const char* flag : {"--imacros=a.h", "-Xclang", "-mllvm", "-fprofile-use=a", "-fplugin=a", "--config=a", "-Ba",
+                           "-idirafter", "-Wl,a", "-Wa,a", "-gcc-toolchain", "-march=native", "--offload-arch=native",
+                           "-fmodules", "-specs=a", "a.cpp", "-Xptxas=-optf=a", "-I-"}) {
+    CAPTURE(flag);
+    CHECK(key_of("", {.flags = {flag}}) == "none");
+  }
+  CHECK(key_of("", {.flags = {"-O3", "-ffast-math", "-fno-unroll-loops", "-munsafe-fp-atomics", "-Wall",
+                              "-Werror=shadow", "-g", "--use_fast_math", "--maxrregcount=32", "--maxrregcount", "32",
+                              "--fmad=false", "-std=c++17", "-Xptxas", "-v", "-DA", "-UB"}}) != "none");
+}
+
+TEST_CASE("the key changes when another file comes to stand for a name") {
+  const scratch folder;
+  folder.write("x/a.h", "1");
+  folder.write("y/a.h", "2");
+  const program_options options{.include_folders = {folder.path() / "new", folder.path() / "1", folder.path() / "2"}};
+  const auto key = [&] { return key_of("#include <a.h>\n#include <stdint.h>", options); };
+  std::filesystem::create_directory_symlink("x", folder.path() / "1");
+  std::filesystem::create_directory_symlink("y", folder.path() / "2");
+  std::set<std::string> keys{key()};
+  for (const auto& [from, to] : {std::pair{"1", "3"}, {"2", "1"}, {"3", "2"}}) {
+    std::filesystem::rename(folder.path() / from, folder.path() / to);
+  }
+  CHECK(keys.insert(key()).second);
+  folder.write("new/a.h", "3");
+  CHECK(keys.insert(key()).second);
+  if (hipbuf::platform() == "nvidia") return;
+  folder.write("new/features.h", "// the system's <stdint.h> includes this");
+  CHECK(keys.insert(key()).second);
 }
 
 /// Caches of its own, in memory and on disk.
@@ -210,6 +338,47 @@ TEST_CASE_METHOD(caches, "the cache in memory drops the least recently used to s
   CHECK(small.compiles() == 4);
   CHECK(small.bytes() <= limit);
   CHECK(disk.files().empty());
+}
+
+TEST_CASE_METHOD(caches, "flags from the environment never get code that was compiled without them") {
+  SKIP_IF(hipbuf::platform() == "nvidia" || rtc_testing::on_rocm_5, "this compiler may not read the variable");
+  const char* const variable = "HIPRTC_COMPILE_OPTIONS_APPEND";
+  for (const unsigned size : {5U, 6U}) {
+    const scoped_variable flags(variable, ("-DAPPENDED=" + std::to_string(size)).c_str());
+    CHECK(size_from(first, sized_by("APPENDED")) == size);
+    CHECK(size_from(second, sized_by("APPENDED")) == size);
+  }
+  CHECK(second.compiles() == 0);
+  {
+    const scoped_variable flags(variable, "-O2 -I/somewhere");
+    CHECK(key_of("", {}) == "none");
+  }
+  const scoped_variable cleared(variable, "");  // AMD would keep the last value of a variable that is only unset
+  CHECK(size_from(first, "#ifdef APPENDED\n#error\n#endif" + sized_by("1")) == 1);
+}
+
+TEST_CASE("the key changes with AMD's work-group mode") {
+  if (hipbuf::platform() == "nvidia") return;
+  const auto key = [](const char* mode) {
+    const scoped_variable variable("GPU_ENABLE_WGP_MODE", mode);
+    return key_of("", {});
+  };
+  CHECK(key("0") != key("1"));
+}
+
+TEST_CASE_METHOD(caches, "a header that is reached from the compiler's own folders is not stale") {
+  const scratch folder;
+  const std::filesystem::path before = std::filesystem::current_path();
+  // NVRTC looks in the working folder, and the others keep in-memory headers two below the temporary one.
+  std::filesystem::current_path(folder.path());
+  const std::string name =
+      hipbuf::platform() == "nvidia" ? "a.h" : "../../" + folder.path().filename().string() + "/a.h";
+  const program_options options{.headers = {{"memory.h", "#include \"" + name + '"'}}};
+  for (const unsigned size : {5U, 6U}) {
+    folder.write("a.h", "#define SIZE " + std::to_string(size));
+    CHECK(size_from(first, "#include \"memory.h\"" + sized_by("SIZE"), options) == size);
+  }
+  std::filesystem::current_path(before);
 }
 
 TEST_CASE_METHOD(caches, "a program with no key is compiled each time") {

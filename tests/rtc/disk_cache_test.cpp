@@ -52,6 +52,28 @@ TEST_CASE_METHOD(fixture, "an entry that is cut short or changed at any byte is 
   CHECK(cache.load("key") == "value");
 }
 
+TEST_CASE_METHOD(fixture, "whatever has taken an entry's place is a miss, and is replaced alone") {
+  cache.store("key", "value");
+  const fs::path file = root.files().at(0), moved = root.path() / "moved";
+  cache.store("other", "value");
+  let_time_pass();
+  fs::rename(file, moved);
+  SECTION("a file too large to read") {
+    fs::copy(moved, file);
+    fs::resize_file(file, std::uintmax_t{1} << 38);  // sparse
+  }
+  SECTION("a FIFO") { REQUIRE(mkfifo(file.c_str(), 0600) == 0); }
+  SECTION("a folder") { root.write(file / "inside", "text"); }
+  SECTION("a link to an entry") { fs::create_symlink(moved, file); }
+  SECTION("a link to a folder") { fs::create_directory_symlink(root.path(), file); }
+  SECTION("a link to a device") { fs::create_symlink("/dev/zero", file); }
+  CHECK_FALSE(cache.load("key"));
+  cache.store("key", "new");
+  CHECK(cache.load("key") == "new");
+  CHECK(cache.load("other") == "value");
+  CHECK(fs::exists(moved));
+}
+
 TEST_CASE_METHOD(fixture, "the least recently used entries go when the cache is full") {
   for (const char* key : {"a", "b", "c"}) {
     cache.store(key, kilobyte);
@@ -134,7 +156,8 @@ TEST_CASE("variables move the cache or turn it off") {
   CHECK(root("", "/xdg", "/home") == "/xdg/hipbuf");
   CHECK(root("", "relative", "/home") == "/home/.cache/hipbuf");
   CHECK(root("", "", "").empty());
-  CHECK(root("off", "/xdg", "/home").empty());
+  for (const char* off : {"off", "OFF", " Off\t", "off\r"}) CHECK(root(off, "/xdg", "/home").empty());
+  CHECK(root("offline/cache", "", "") == "offline/cache");
   CHECK(root("/chosen", "", "", "0").empty());
   CHECK_THROWS_AS(root("/chosen", "", "", "lots"), hipbuf::usage_error);
 }

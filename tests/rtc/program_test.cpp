@@ -1,8 +1,10 @@
 // Programs and their kernels, on a device.
+#include <hipbuf/detail/rtc/cache.hpp>
 #include <hipbuf/rtc.hpp>
 #include <numeric>
 #include <thread>
 
+#include "rtc/declarations.hpp"
 #include "rtc/scratch.hpp"
 #include "support/testing.hpp"
 
@@ -226,6 +228,26 @@ TEST_CASE("an empty program or kernel is refused") {
   const program second = std::move(first);
   CHECK(second.kernel("store"));
   CHECK_THROWS_AS(first.kernel("store"), hipbuf::usage_error);  // NOLINT(bugprone-use-after-move)
+}
+
+TEST_CASE("every form of declaration loads and launches") {
+  SKIP_IF(rtc_testing::on_rocm_5, "ROCm 5 finds fewer kernels by name");
+  const auto p = program::from_source(rtc_testing::declarations, {.kernels = rtc_testing::declared_kernels()});
+  for (const std::string& name : rtc_testing::simple_kernels()) {
+    CAPTURE(name);
+    CHECK(result_of(p.kernel<void(int*) noexcept>(name)) == 7);
+  }
+  hipbuf::stream s;
+  hipbuf::launch(p.kernel("nothing"), {}, s);
+  CHECK(result_of(p.kernel("variadic<char, long>"), 3, 4) == 7);
+  CHECK(result_of(p.kernel("scalars"), 3, 1, true, L'\1', u8'\1') == 7);
+  CHECK(result_of(p.kernel("large"), __int128_t{3} << 64, std::array{2, 2}) == 7);
+  const int* const* const table = nullptr;
+  CHECK(result_of(p.kernel("pointers"), table, nullptr, nullptr, nullptr, nullptr) == 7);
+
+  const auto awkward =
+      program::from_source(rtc_testing::awkward_declarations, {.kernels = rtc_testing::awkward_kernels()});
+  for (const std::string& name : rtc_testing::awkward_kernels()) CHECK(result_of(awkward.kernel(name)) == 7);
 }
 
 }  // namespace program_test

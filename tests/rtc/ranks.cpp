@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <cstdio>
+#include <hipbuf/detail/rtc/cache.hpp>
 #include <hipbuf/rtc.hpp>
 
 #include "rtc/scratch.hpp"

@@ -1,4 +1,6 @@
 // Run-time compilation with several devices, counted calls and injected failures.
+#include <csignal>
+#include <hipbuf/detail/rtc/cache.hpp>
 #include <hipbuf/rtc.hpp>
 
 #include "support/testing.hpp"
@@ -124,6 +126,46 @@ TEST_CASE("with each call failing in turn, a kernel throws, leaks nothing and th
   }
   CHECK(failures >= 12);
   CHECK(sim::live().modules == 0);
+}
+
+/// "compiled", or the compiler's log. The comment keeps the caches from answering.
+std::string outcome_of(const std::string& body) {
+  static int count = 0;
+  const auto program = hipbuf::program::from_source("__global__ void k() {" + body + "} // " + std::to_string(++count));
+  return testing::message_of<hipbuf::compile_error>([&] { (void)program.kernel("k").native(); }).value_or("compiled");
+}
+
+TEST_CASE("the simulator compiles in a process that never sees its children's status") {
+  struct sigaction action{}, usual{};
+  SECTION("SIGCHLD is ignored") { action.sa_handler = SIG_IGN; }
+  SECTION("children leave no status") { action.sa_flags = SA_NOCLDWAIT; }
+  SECTION("a handler reaps them") {
+    action.sa_handler = [](int) { (void)waitpid(-1, nullptr, WNOHANG); };
+  }
+  REQUIRE(sigaction(SIGCHLD, &action, &usual) == 0);
+  const std::string good = outcome_of(""), bad = outcome_of("absent();");
+  REQUIRE(sigaction(SIGCHLD, &usual, nullptr) == 0);
+  CHECK(good == "compiled");
+  CHECK(testing::contains(bad, "absent"));
+}
+
+TEST_CASE("the simulator compiles with the standard streams closed") {
+  int saved[3] = {};
+  for (int stream = 0; stream != 3; ++stream) saved[stream] = fcntl(stream, F_DUPFD_CLOEXEC, 3);
+  for (int stream = 0; stream != 3; ++stream) close(stream);
+  const std::string good = outcome_of(""), bad = outcome_of("absent();");
+  for (int stream = 0; stream != 3; ++stream) {
+    dup2(saved[stream], stream);
+    close(saved[stream]);
+  }
+  CHECK(good == "compiled");
+  CHECK(testing::contains(bad, "absent"));
+}
+
+TEST_CASE("another host compiler does not get the first one's code") {
+  (void)make_program().kernel("store");
+  const testing::scoped_variable compiler("HIPBUF_SIM_CXX", "false");
+  CHECK_THROWS_AS(make_program().kernel("store"), hipbuf::compile_error);
 }
 
 TEST_CASE("a missing host compiler is named") {

@@ -23,7 +23,37 @@
 #define CHECK_REFUSED(Error, text, ...) \
   CHECK(::testing::mismatch(::testing::message_of<Error>([&] { (void)(__VA_ARGS__); }), text) == ::testing::no_mismatch)
 
+/// Ends a case that cannot run here, and says why. Catch2 before 3.3 has no skips, so there it is a warning.
+#ifdef SKIP
+#define SKIP_IF(condition, reason) \
+  do {                             \
+    if (condition) SKIP(reason);   \
+  } while (false)
+#else
+#define SKIP_IF(condition, reason)   \
+  do {                               \
+    if (condition) {                 \
+      WARN("skipped: " << (reason)); \
+      return;                        \
+    }                                \
+  } while (false)
+#endif
+
 namespace testing {
+
+#ifdef HIPBUF_SLOW_DEVICE
+inline constexpr bool slow_device = true;
+#else
+inline constexpr bool slow_device = false;
+#endif
+
+/// A size or a count: `usual`, or `shrunk` in a build for a slow device. Both must take a case down the same paths.
+constexpr std::size_t sized(std::size_t usual, std::size_t shrunk) { return slow_device ? shrunk : usual; }
+
+/// The same for a case that is slow only in checked mode, which poisons all the memory that it allocates.
+inline std::size_t sized_if_checked(std::size_t usual, std::size_t shrunk) {
+  return hipbuf::checked() ? sized(usual, shrunk) : usual;
+}
 
 inline bool contains(std::string_view text, std::string_view part) { return text.find(part) != std::string_view::npos; }
 

@@ -19,7 +19,7 @@ if(LINK_SIMULATOR)
 else()
   hipbuf_enable_kernels()
   hipbuf_kernel_sources(consumer main.cpp)
-  target_link_libraries(consumer PRIVATE hipbuf::hipbuf)
+  target_link_libraries(consumer PRIVATE hipbuf::hipbuf $<$<BOOL:${LINK_COMPILED}>:hipbuf::compiled>)
 endif()
 
 string(REPLACE sim simulator expected "${HIPBUF_PLATFORM}")

@@ -1,0 +1,118 @@
+// hipbuf.h as a C program uses it, and as it may misuse it.
+#include <hipbuf/hipbuf.h>
+#include <stdio.h>
+#include <string.h>
+
+static int failures = 0;
+
+static void expect(int holds, const char* what, int line) {
+  if (!holds) printf("line %d: %s; the last error is: %s\n", line, what, hipbuf_last_error());
+  failures += !holds;
+}
+
+#define CHECK(condition) expect(condition, #condition, __LINE__)
+#define WORKS(call) CHECK((call) == HIPBUF_SUCCESS)
+#define REFUSED(status, text, call) CHECK((call) == (status) && strstr(hipbuf_last_error(), text) != NULL)
+
+static hipbuf_view matrix(hipbuf_buffer buffer, void* address, int64_t rows, int64_t columns) {
+  const hipbuf_view v = {buffer, address, 0, sizeof(double), 2, {rows, columns}, {columns, 1}};
+  return v;
+}
+
+static void copies_and_kernels(hipbuf_stream s, const char* source) {
+  const hipbuf_buffer none = {0};
+  const hipbuf_buffer_options pooled = {HIPBUF_DEVICE, &s, NULL, "field"};
+  const size_t grid[3] = {1, 1, 1}, block[3] = {8, 1, 1};
+  const double nine = 9;
+  const short n = 6;
+  double values[2][3] = {{1, 2, 3}, {4, 5, 6}}, column[2] = {0, 0};
+  hipbuf_buffer field;
+  hipbuf_program program;
+  hipbuf_kernel scale;
+  hipbuf_batch batch;
+  WORKS(hipbuf_buffer_allocate(6, sizeof(double), &pooled, &field));
+  const hipbuf_view host = matrix(none, values, 2, 3), all = matrix(field, NULL, 2, 3),
+                    packed = matrix(none, column, 1, 2);
+  hipbuf_view middle = all;
+  middle.offset = sizeof(double);
+  middle.extents[1] = 1;
+  WORKS(hipbuf_copy_async(&host, &all, s));
+  WORKS(hipbuf_fill_async(&middle, &nine, s));
+
+  WORKS(hipbuf_program_create(source, "-DFACTOR=2", &program));
+  WORKS(hipbuf_kernel_create(program, "scale", &scale));
+  WORKS(hipbuf_kernel_set_memory(scale, 0, HIPBUF_FLOATING, &all));
+  WORKS(hipbuf_kernel_set_value(scale, 1, HIPBUF_SIGNED, &n, sizeof n));
+  WORKS(hipbuf_kernel_set_value(scale, 2, HIPBUF_FLOATING, &nine, sizeof nine));
+  WORKS(hipbuf_kernel_launch(scale, grid, block, 0, s));
+  REFUSED(HIPBUF_USAGE_ERROR, "contiguous", hipbuf_kernel_set_memory(scale, 0, HIPBUF_FLOATING, &middle));
+  REFUSED(HIPBUF_USAGE_ERROR, "host memory", hipbuf_kernel_set_memory(scale, 0, HIPBUF_FLOATING, &host));
+  REFUSED(HIPBUF_BOUNDS_ERROR, "index -1", hipbuf_kernel_set_value(scale, -1, HIPBUF_BYTES, &n, sizeof n));
+  REFUSED(HIPBUF_USAGE_ERROR, "not closed", hipbuf_program_create(source, "-DA='b", &program));
+
+  WORKS(hipbuf_batch_create(&batch));
+  WORKS(hipbuf_batch_add(batch, &middle, &packed));
+  WORKS(hipbuf_batch_copy(batch, &s));
+  WORKS(hipbuf_copy(&all, &host, NULL));
+  CHECK((int)values[0][0] == 11 && (int)values[1][2] == 21 && (int)column[0] == 27 && (int)column[1] == 27);
+  WORKS(hipbuf_batch_destroy(batch));
+  WORKS(hipbuf_kernel_destroy(scale));
+  WORKS(hipbuf_program_destroy(program));
+  WORKS(hipbuf_buffer_free(field));
+}
+
+static void bad_views(void) {
+  char bytes[16] = {0};
+  hipbuf_buffer b;
+  WORKS(hipbuf_buffer_allocate(16, 1, NULL, &b));
+  const hipbuf_view host = hipbuf_bytes_at(bytes, 16), all = hipbuf_bytes_of(b, 0, 16);
+  hipbuf_view v = hipbuf_bytes_of(b, 1, 16);
+  REFUSED(HIPBUF_BOUNDS_ERROR, "from byte 1 to byte 17 of a buffer of 16", hipbuf_copy(&host, &v, NULL));
+  v.strides[0] = -1;
+  REFUSED(HIPBUF_BOUNDS_ERROR, "from byte -14", hipbuf_copy(&host, &v, NULL));
+  v.strides[0] = INT64_MIN;
+  REFUSED(HIPBUF_BOUNDS_ERROR, "overflows", hipbuf_copy(&host, &v, NULL));
+  v = hipbuf_bytes_of(b, SIZE_MAX, 16);
+  REFUSED(HIPBUF_BOUNDS_ERROR, "overflows", hipbuf_fill(&v, bytes, NULL));
+  v = hipbuf_bytes_of(b, 0, SIZE_MAX);
+  REFUSED(HIPBUF_BOUNDS_ERROR, "the extent -1", hipbuf_fill(&v, bytes, NULL));
+  v = hipbuf_bytes_of(b, 0, 8);
+  REFUSED(HIPBUF_BOUNDS_ERROR, "shape [16] to one of [8]", hipbuf_copy(&host, &v, NULL));
+  v.rank = 16;
+  REFUSED(HIPBUF_BOUNDS_ERROR, "rank 16", hipbuf_copy(&host, &v, NULL));
+  v = hipbuf_bytes_at(NULL, 16);
+  REFUSED(HIPBUF_INVALID_HANDLE, "neither a buffer nor an address", hipbuf_copy(&v, &all, NULL));
+  REFUSED(HIPBUF_USAGE_ERROR, "c_test.c:", HIPBUF_AT(hipbuf_copy(NULL, &all, NULL)));
+  CHECK(hipbuf_fill(&all, NULL, NULL) == HIPBUF_USAGE_ERROR && strstr(hipbuf_last_error(), "c_test.c") == NULL);
+  REFUSED(HIPBUF_BOUNDS_ERROR, "", hipbuf_buffer_allocate(SIZE_MAX, 2, NULL, &b));
+  REFUSED(HIPBUF_USAGE_ERROR, "is null", hipbuf_buffer_allocate(1, 1, NULL, NULL));
+  WORKS(hipbuf_buffer_free(b));
+  REFUSED(HIPBUF_INVALID_HANDLE, "the buffer has been freed", hipbuf_copy(&host, &all, NULL));
+}
+
+static void bad_handles(hipbuf_stream live) {
+  hipbuf_stream s = {0}, successor;
+  const hipbuf_event confused = {live.id};
+  REFUSED(HIPBUF_INVALID_HANDLE, "the stream is null", hipbuf_stream_synchronize(s));
+  WORKS(hipbuf_stream_create(NULL, 0, 0, &s));
+  WORKS(hipbuf_stream_destroy(s));
+  WORKS(hipbuf_stream_create(NULL, 0, 0, &successor));
+  REFUSED(HIPBUF_INVALID_HANDLE, "has been destroyed", hipbuf_stream_destroy(s));
+  WORKS(hipbuf_stream_destroy(successor));
+  REFUSED(HIPBUF_INVALID_HANDLE, "event", hipbuf_event_synchronize(confused));
+  for (int bit = 0; bit < 64; ++bit) {
+    s.id = live.id ^ (uint64_t)1 << bit;
+    REFUSED(HIPBUF_INVALID_HANDLE, "stream", hipbuf_stream_synchronize(s));
+  }
+}
+
+int main(int argc, char** argv) {
+  hipbuf_stream s;
+  CHECK(argc == 2 && strcmp(hipbuf_last_error(), "") == 0);
+  WORKS(hipbuf_stream_create("c", 0, 0, &s));
+  copies_and_kernels(s, argv[1]);
+  bad_views();
+  bad_handles(s);
+  WORKS(hipbuf_stream_destroy(s));
+  return failures == 0 ? 0 : 1;
+}

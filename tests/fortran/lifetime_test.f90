@@ -1,0 +1,149 @@
+! Every way in which Fortran copies a variable, none of which may free or lose memory.
+program lifetime_test
+  use checks
+  implicit none
+  type :: state
+    type(hipbuf_array) :: one
+    type(hipbuf_array), allocatable :: fields(:)
+  end type
+  type(hipbuf_stream) :: s
+
+  call s%create()
+  call components_and_arrays()
+  call source_and_move_alloc()
+  call function_results()
+  call stale_copies()
+  call scopes()
+  call check(pooled_bytes() == 0, 'everything was freed')
+  call s%destroy()
+
+contains
+
+  type(hipbuf_array) function filled(value)
+    integer, intent(in) :: value
+
+    call filled%allocate([4], mold=value, stream=s)
+    call filled%fill(value)
+  end function
+
+  type(state) function made(value)
+    integer, intent(in) :: value
+
+    made%one = filled(value)
+    allocate (made%fields(1))
+    made%fields(1) = filled(value + 1)
+  end function
+
+  !> Checks what an array holds, and frees it.
+  subroutine finish(d, value, what)
+    type(hipbuf_array), intent(inout) :: d
+    integer, intent(in) :: value
+    character(*), intent(in) :: what
+    integer :: host(4)
+
+    call d%copy_to(host)
+    call check(all(host == value), what)
+    call d%free()
+  end subroutine
+
+  subroutine components_and_arrays()
+    type(state) :: now, old
+    integer :: step
+
+    now = made(1)
+    do step = 1, 3
+      old = now
+      block
+        type(state) :: brief
+        brief = old
+        call check(brief%one%allocated(), 'a copy in a block')
+      end block
+      now%fields = [now%fields, filled(10*step)]
+    end do
+    deallocate (old%fields)
+    call finish(old%one, 1, 'a component')
+    call finish(now%fields(1), 2, 'an allocatable array of them')
+    do step = 1, 3
+      call finish(now%fields(1 + step), 10*step, 'an array that grew')
+    end do
+  end subroutine
+
+  subroutine source_and_move_alloc()
+    type(hipbuf_array), allocatable :: first, second, third, several(:)
+    class(*), allocatable :: anything
+
+    allocate (first, source=filled(5))
+    allocate (second, source=first)
+    allocate (anything, source=first)
+    allocate (several(3), source=first)
+    deallocate (first, anything, several)
+    call move_alloc(second, third)
+    call finish(third, 5, 'the copy outlives its source')
+  end subroutine
+
+  subroutine function_results()
+    type(state) :: result
+    type(hipbuf_array) :: d
+
+    result = made(7)
+    d = passed_on(result%one)
+    call finish(d, 7, 'a function result')
+    call finish(result%fields(1), 8, 'an allocatable component of one')
+  end subroutine
+
+  type(hipbuf_array) function passed_on(d)
+    type(hipbuf_array), value :: d
+
+    passed_on = d
+  end function
+
+  subroutine stale_copies()
+    type(hipbuf_array) :: original, copy, successor
+    type(hipbuf_stream) :: t, u
+
+    original = filled(1)
+    copy = original
+    call original%free()
+    successor = filled(2)
+    call check(.not. copy%allocated(), 'a copy of what was freed')
+    call copy%fill(3, stat=stat, errmsg=message)
+    call refused(hipbuf_invalid_handle, 'has been freed')
+    call copy%free(stat=stat, errmsg=message)
+    call refused(hipbuf_invalid_handle, 'has been freed')
+    call original%free(stat=stat, errmsg=message)
+    call refused(hipbuf_invalid_handle, 'not allocated')
+    call check(.not. c_associated(copy%address(stat=stat)), 'its address')
+    call copy%allocate([4], mold=0, stream=s)
+    call copy%free()
+
+    call t%create()
+    u = t
+    call t%destroy()
+    call successor%fill(3, stream=u, stat=stat, errmsg=message)
+    call refused(hipbuf_invalid_handle, 'the stream has been destroyed')
+    call successor%fill(3, stream=t, stat=stat, errmsg=message)
+    call refused(hipbuf_invalid_handle, 'the stream is null')
+    call finish(successor, 2, 'the next owner of the memory')
+  end subroutine
+
+  subroutine scopes()
+    type(hipbuf_array) :: d
+
+    call use_scope(d)
+    call check(.not. d%allocated(), 'a scope frees its arrays')
+  end subroutine
+
+  subroutine use_scope(d)
+    type(hipbuf_array), intent(inout) :: d
+    type(hipbuf_scope) :: scope
+    type(hipbuf_scope), allocatable :: copy
+    integer :: i
+
+    do i = 1, 100
+      call d%reallocate([i], mold=0, stream=s, scope=scope)
+    end do
+    allocate (copy, source=scope)
+    deallocate (copy)
+    call check(d%allocated(), 'a copy of a scope frees nothing')
+  end subroutine
+end program

@@ -1,0 +1,20 @@
+# The least that a Fortran project needs. tests/package/check puts some of the Fortran tests beside it.
+cmake_minimum_required(VERSION 3.21...4.0)
+project(fortran_consumer LANGUAGES Fortran CXX)
+
+if(URL)
+  include(FetchContent)
+  FetchContent_Declare(hipbuf GIT_REPOSITORY "${URL}" GIT_TAG "${TAG}")
+  FetchContent_MakeAvailable(hipbuf)
+else()
+  find_package(hipbuf 0.2 REQUIRED)
+endif()
+
+add_library(checks STATIC checks.f90)
+target_link_libraries(checks PUBLIC hipbuf::fortran)
+enable_testing()
+foreach(name common hipfort lifetime)
+  add_executable(${name} ${name}_test.f90)
+  target_link_libraries(${name} PRIVATE checks)
+  add_test(NAME ${name} COMMAND ${name})
+endforeach()

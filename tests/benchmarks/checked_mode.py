@@ -62,7 +62,7 @@ def finders(program: str, name: str) -> set[str]:
 
 def print_findings(folder: Path) -> None:
     columns = ["checked mode", *SANITIZERS]
-    sources = sorted((Path(__file__).parents[1] / "checked" / "planted").glob("*.cpp"))
+    sources = sorted((Path(__file__).parents[1] / "check" / "planted").glob("*.cpp"))
     bugs = [(s.stem, name) for s in sources for name in re.findall(r"^PLANTED\((\w+)", s.read_text(), re.MULTILINE)]
     with ThreadPoolExecutor(12) as threads:
         found = list(threads.map(lambda bug: finders(str(folder / "hipbuf_planted"), bug[1]), bugs))

@@ -2,7 +2,6 @@
 #include <sched.h>
 
 #include <cstdint>
-#include <cstdlib>
 #include <numeric>
 
 #include "harness.hpp"
@@ -78,20 +77,31 @@ void race_size(trial& t, std::size_t bytes, bool up, bool bound) {
   auto times = t.race(contenders);
   t.figure("bytes", static_cast<double>(bytes));
   t.at_least("rate/hipMemcpy", times["hipMemcpy"] / times["hipbuf"], 0.95);
-  if (bytes == gibibyte && !bound) t.at_least("rate/pinned", times["pinned"] / times["hipbuf"], up ? 0.75 : 0.70);
+  if (bound) return;
+  if (bytes == 1 << 20) t.at_least("rate/hipMemcpy", times["hipMemcpy"] / times["hipbuf"], 1.5);
+  if (bytes == 4 << 20) t.at_least("rate/pinned", times["pinned"] / times["hipbuf"], 0.55);
+  if (bytes == gibibyte) t.at_least("rate/pinned", times["pinned"] / times["hipbuf"], 0.8);
 }
 
-void advise_on_staging(trial& t) {
+// The peer makes its vector as a program would, and then has the library's copy.
+void race_to_host(trial& t, std::size_t bytes) {
   memory& m = shared_memory();
-  const std::size_t n = gibibyte / 4 / sizeof(element);
-  const auto with = [&](const char* setting) {
-    setenv("HIPBUF_STAGING", setting, 1);
-    hipbuf::shutdown();
-    copy(m, n / 8, true);  // starts the threads and pins the slots
-    return seconds(1, [&] { copy(m, n, true), copy(m, n, false); });
+  const auto part = m.device.first(bytes / sizeof(element));
+  hipbuf::copy(std::span(m.source).first(part.size()), part);
+  const auto timed = [&](auto download) {
+    std::vector<element> result;
+    const double time = seconds(1, [&] { result = download(); });
+    t.verify(std::equal(result.begin(), result.end(), m.source.begin()));
+    return time;
   };
-  auto times = t.race({{"staged", [&] { return with("1"); }}, {"plain", [&] { return with("0"); }}});
-  t.note(times["staged"] < times["plain"] ? "set HIPBUF_STAGING=1 here" : "set HIPBUF_STAGING=0 here");
+  const auto into_new_vector = [&] {
+    std::vector<element> result(part.size());
+    hipbuf::copy(part, result);
+    return result;
+  };
+  auto times = t.race({{"hipbuf", [&] { return timed([&] { return part.to_host(); }); }},
+                       {"new_vector", [&] { return timed(into_new_vector); }}});
+  t.at_least("rate/new_vector", times["new_vector"] / times["hipbuf"], 2.5);
 }
 
 }  // namespace
@@ -110,5 +120,6 @@ void harness::add_benchmarks() {
       }
     }
   }
-  add("staging", 5, advise_on_staging);  // last, since it changes the environment
+  add("to_host/67108864", 9, [](trial& t) { race_to_host(t, gibibyte / 16); });
+  add("to_host/1073741824", 3, [](trial& t) { race_to_host(t, gibibyte); });
 }

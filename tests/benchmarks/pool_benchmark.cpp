@@ -1,13 +1,11 @@
 // The pool, through device_buffer, beside hipMalloc, hipMallocAsync and, on NVIDIA, CUB and RMM.
 //
-// Churn: each thread has a stream and some live blocks of sizes log-uniform from 256 B up. A step frees a random one
-// and allocates another. Times are for a step of one thread.
+// In churn each thread has a stream and its own blocks. Times are for a step of one thread.
 #include <barrier>
-#include <cmath>
 #include <memory>
-#include <random>
 #include <thread>
 
+#include "churn_steps.hpp"
 #include "harness.hpp"
 #ifdef HIPBUF_BENCHMARK_PEERS
 #include "peers/peers.hpp"
@@ -18,8 +16,6 @@ namespace {
 using harness::seconds;
 using harness::trial;
 using hipbuf::check;
-
-constexpr std::size_t mebibyte = 1 << 20;
 
 /// An allocator that deals in raw pointers.
 struct peer {
@@ -67,23 +63,6 @@ struct fresh_start {
   ~fresh_start() { peers::stop(); }
 #endif
 };
-
-struct step {
-  std::uint32_t slot;
-  std::uint32_t bytes;
-};
-
-/// Steps are drawn ahead, so that the time is the allocator's alone. The first `live` fill every slot.
-std::vector<step> draw_steps(std::size_t n, std::size_t live, std::size_t largest, unsigned seed) {
-  std::mt19937 random(seed);
-  std::uniform_real_distribution<double> exponent(8, std::log2(largest));
-  std::vector<step> steps(n);
-  for (std::size_t i = 0; i < n; ++i) {
-    steps[i] = {static_cast<std::uint32_t>(i < live ? i : random() % std::max<std::size_t>(live, 1)),
-                static_cast<std::uint32_t>(std::exp2(exponent(random)))};
-  }
-  return steps;
-}
 
 /// One thread's blocks, from the default pool if there is no peer.
 class churn {
@@ -180,7 +159,7 @@ void race_churn(trial& t, unsigned threads) {
   }
   auto times = t.race(contenders);
   t.verify(ours[0]->disjoint());
-  t.at_least("speed/best", best_peer(times) / times["hipbuf"], threads == 1 ? 5 : 100);
+  t.at_least("speed/best", best_peer(times) / times["hipbuf"], threads == 1 ? 7.8 : 240);
   if (threads > 1) t.at_most("cost/alone", times["hipbuf"] / times["hipbuf_alone"], 1.5);
 }
 
@@ -192,31 +171,6 @@ void race_many_blocks(trial& t) {
   auto times = t.race({churning("100000_live", many, 400'000), churning("64_live", few, 400'000)});
   t.verify(many[0]->disjoint());
   t.at_most("many/few", times["100000_live"] / times["64_live"], 3);
-}
-
-void measure_footprint(trial& t) {
-  hipbuf::memory_pool pool;
-  hipbuf::stream s;
-  std::vector<hipbuf::device_buffer<char>> blocks(64);
-  std::size_t live = 0;
-  std::size_t peak = 0;
-  std::vector<std::size_t> reserved;
-  std::size_t first_peak = 0;
-  const auto a_million_steps = [&] {
-    for (const step each : draw_steps(1'000'000, 64, 4 * mebibyte, static_cast<unsigned>(reserved.size()))) {
-      live -= blocks[each.slot].size();
-      blocks[each.slot].reset();
-      blocks[each.slot] = hipbuf::device_buffer<char>(each.bytes, s, pool);
-      peak = std::max(peak, live += each.bytes);
-    }
-    if (reserved.empty()) first_peak = peak;
-    reserved.push_back(pool.stats().peak);
-  };
-  t.race({{"million_steps", [&] { return seconds(1, a_million_steps); }}});
-  t.figure("reserved", static_cast<double>(reserved.back()));
-  t.figure("growth_of_peak_live", static_cast<double>(peak) / static_cast<double>(first_peak));
-  t.at_most("reserved/peak_live", static_cast<double>(reserved.back()) / static_cast<double>(peak), 1.5);
-  t.at_most("growth_in_ten_million_steps", static_cast<double>(reserved.back()) / static_cast<double>(reserved[0]), 1);
 }
 
 __global__ void touch(char* block, int* counter) {
@@ -275,7 +229,6 @@ void harness::add_benchmarks() {
   add("churn/1", 9, [](trial& t) { race_churn(t, 1); });
   add("churn/8", 7, [](trial& t) { race_churn(t, 8); });
   add("many_blocks", 9, race_many_blocks);
-  add("footprint", 10, measure_footprint);
   add("allocate_launch_free", 31, [](trial& t) { race_use(t, false); });
   add("second_stream", 31, [](trial& t) { race_use(t, true); });
 }

@@ -1,5 +1,6 @@
 // Kernels compiled at run time: a launch against hipModuleLaunchKernel, and the disk cache against the compiler.
 #include <cstdlib>
+#include <hipbuf/detail/rtc/cache.hpp>
 #include <hipbuf/rtc.hpp>
 
 #include "harness.hpp"

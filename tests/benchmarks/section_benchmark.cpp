@@ -1,10 +1,9 @@
 // Sections of a double[8][256][256][256] on the device, into a packed array and back, beside loops of hipMemcpy2D and
 // hipMemcpy3D. HIPBUF_TORCH_TIMES may name the output of torch_peers.py, which adds PyTorch.
-#include <cstdlib>
-#include <fstream>
 #include <numeric>
 
 #include "harness.hpp"
+#include "torch_times.hpp"
 
 namespace {
 
@@ -44,16 +43,6 @@ struct memory {
 memory& shared_memory() {
   static memory m;
   return m;
-}
-
-std::optional<double> torch_time(const std::string& name) {
-  const char* const path = std::getenv("HIPBUF_TORCH_TIMES");
-  std::ifstream lines(path != nullptr ? path : "");
-  std::string key;
-  for (double time = 0; lines >> key >> time;) {
-    if (key == name) return time;
-  }
-  return std::nullopt;
 }
 
 void loop_2d(const box& b, double* array, double* packed, bool out, hipMemcpyKind kind, hipStream_t s) {

@@ -1,7 +1,7 @@
 ! The Fortran side of fortran_benchmark.cpp: the x-face of u(n, n, n, 8), two cells deep inside a border of two.
 module halo
   use, intrinsic :: iso_c_binding
-  use gpu_arrays
+  use hipbuf
   implicit none
   private
 
@@ -16,7 +16,7 @@ module halo
 
   integer, parameter :: fields = 8
   integer :: n
-  type(device_array) :: u
+  type(hipbuf_array) :: u
   real(c_double), pointer :: p(:, :, :, :)
   real(c_double), allocatable, target :: face(:, :, :, :)
 

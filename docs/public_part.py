@@ -1,4 +1,4 @@
-"""Doxygen's input filter: prints a header without its detail namespaces, line for line.
+"""Doxygen's input filter: prints a header without its detail namespaces and its version, line for line.
 
 The public classes inherit most of their members from a few classes in detail, so those stay.
 """
@@ -7,6 +7,7 @@ import re
 import sys
 from pathlib import Path
 
+VERSION = re.compile(r"::inline v\d+")
 NAME = r"namespace (?:hipbuf::)?detail(?:::rtc)?"
 DETAIL = re.compile(rf"^({NAME} \{{\n)(.*?)(^\}}  // {NAME}$)", re.M | re.S)
 BASES = "span_base|view_base|owner_base|host_owner|basic_buffer|basic_pool"
@@ -20,7 +21,7 @@ def bases_only(namespace: re.Match[str]) -> str:
 
 
 def main(path: str) -> None:
-    text = DETAIL.sub(bases_only, Path(path).read_text(encoding="utf-8"))
+    text = DETAIL.sub(bases_only, VERSION.sub("", Path(path).read_text(encoding="utf-8")))
     sys.stdout.write(text.replace("public buffer_base<T, Kind>", "public owner_base<T, Kind>"))  # an alias of it
 
 

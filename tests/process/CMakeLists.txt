@@ -13,6 +13,13 @@ endforeach()
 hipbuf_add_program(process_globals SOURCES globals.cpp)
 add_process_test(globals COMMAND process_globals)
 
+# The tunables have glibc overwrite all that is freed, so that a runtime which reads it fails every time.
+hipbuf_add_program(process_streams_at_exit SOURCES streams_at_exit.cpp)
+foreach(way return exit)
+  add_process_test(streams_at_exit.${way} COMMAND process_streams_at_exit ${way}
+    ENVIRONMENT GLIBC_TUNABLES=glibc.malloc.tcache_count=0:glibc.malloc.mxfast=0:glibc.malloc.perturb=165)
+endforeach()
+
 hipbuf_add_program(process_reset PLAIN SOURCES reset.cpp)
 add_process_test(reset COMMAND process_reset ENVIRONMENT HIPBUF_STAGING=1)
 

@@ -30,6 +30,10 @@ inline constexpr std::size_t max_pitched_rows = on_nvidia ? INT32_MAX - 1 : 6553
 /// must still exist, and must not be being captured.
 inline constexpr bool events_read_their_stream = !on_nvidia;
 
+/// ROCm 6.4 makes a table when a stream is first given a priority, by anyone. Exit destroys it, maybe before the
+/// program's globals and our handler, and the next stream with a priority then crashes.
+inline constexpr bool exit_destroys_priorities = !on_nvidia;
+
 /// To AMD managed memory is the host's, and hipMemcpyAsync waits for any copy within the host.
 inline constexpr bool managed_copies_block = !on_nvidia;
 

@@ -1,6 +1,7 @@
 // Opening streams, and finding the state of a raw one.
 #pragma once
 
+#include <hipbuf/detail/base/inside_exit.hpp>
 #include <hipbuf/detail/runtime/capture.hpp>
 #include <hipbuf/detail/runtime/handle.hpp>
 #include <mutex>
@@ -34,6 +35,7 @@ namespace hipbuf::inline v2::detail {
 
 inline stream_info open_stream(int device, int priority, bool non_blocking, const char* name, call_site where) {
   const device_scope scope(device, where);
+  if (exit_destroys_priorities && priority != 0 && inside_exit()) priority = 0;
   hipStream_t native = nullptr;
   check_call(hipStreamCreateWithPriority(&native, non_blocking ? hipStreamNonBlocking : hipStreamDefault, priority),
              "hipStreamCreateWithPriority", where);

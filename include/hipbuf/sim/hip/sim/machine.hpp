@@ -224,6 +224,7 @@ struct variant {
   bool forgets_not_ready = false;          ///< From 7.0, "not ready" is not stored as the last error.
   bool registered_is_unmapped = false;     ///< Kernels reach registered memory at another address than the host.
   bool kernels_unregistered = false;       ///< As in the constructors and destructors of a file's globals.
+  bool priorities_are_gone = false;        ///< During exit, when a new stream with one crashes ROCm 6.4.
   bool lacks_virtual_memory = false;       ///< Before ROCm 6.1.
   int hardware_queues = 0;                 ///< How many new streams of one priority share. With 0, none do.
   std::size_t static_shared_bytes = 0;     ///< What every kernel is said to declare.

@@ -22,6 +22,8 @@ inline int least_used_queue(const machine& m, const stream& made) {
 
 inline void create_stream(session& s, hipStream_t* handle, unsigned flags, int priority) {
   require(flags <= hipStreamNonBlocking);
+  require(priority == 0 || !s.m.tests.runtime.priorities_are_gone, hipErrorNotSupported,
+          "a stream was given a priority during exit");
   stream made;
   made.device = this_thread.device;
   made.flags = flags;

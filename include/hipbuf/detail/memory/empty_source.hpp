@@ -19,12 +19,7 @@ class empty_source final : public memory_source {
   }
 
   allocation* do_allocate(std::size_t /*bytes*/, const request& /*asked*/) override {
-    allocation* const record = take_record();
-    record->base = nullptr;
-    record->bytes = 0;
-    record->source = this;
-    record->device = static_cast<std::uint8_t>(stream_.device);
-    return record;
+    return make_record(*this, memory_kind::device, stream_.device, nullptr, 0).release();  // `make` sets the kind
   }
 
   void do_deallocate(allocation& record) noexcept override {

@@ -31,13 +31,7 @@ class foreign_source final : public memory_source {
         dispose_(std::move(dispose)) {}
 
   allocation* do_allocate(std::size_t bytes, const request& asked) override {
-    allocation* const record = take_record();
-    record->base = asked.existing;
-    record->bytes = bytes;
-    record->source = this;
-    record->kind = kind_;
-    record->device = static_cast<std::uint8_t>(asked.device);
-    return record;
+    return make_record(*this, kind_, asked.device, asked.existing, bytes).release();
   }
 
   void do_deallocate(allocation& record) noexcept override {

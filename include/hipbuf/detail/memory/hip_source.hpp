@@ -17,21 +17,15 @@ class hip_source final : public memory_source {
 
   allocation* do_allocate(std::size_t bytes, const request& asked) override {
     const device_scope scope(asked.device, asked.where);
-    allocation* const record = take_record();
-    record->base = nullptr;
-    record->bytes = bytes;
-    record->source = this;
-    record->kind = kind_;
-    record->device = static_cast<std::uint8_t>(asked.device);
+    spare_record<> record = make_record(*this, kind_, asked.device, nullptr, bytes);
+    record->base = allocate_or_throw(bytes, asked);
     try {
-      record->base = allocate_or_throw(bytes, asked);
       if (kind_ == memory_kind::pinned) pinned_.add(*record);
     } catch (...) {
-      if (record->base != nullptr) hip_free(kind_, record->base);
-      record_store::give_back(record);
+      hip_free(kind_, record->base);
       throw;
     }
-    return record;
+    return record.release();
   }
 
   void do_deallocate(allocation& record) noexcept override {

@@ -88,6 +88,18 @@ using spare_record = std::unique_ptr<Record, record_returner>;
   return store->take<allocation>();
 }
 
+/// The same, filled in for memory of that source.
+inline spare_record<> make_record(memory_source& source, memory_kind kind, int device, std::byte* base,
+                                  std::size_t bytes) {
+  spare_record<> record(take_record());
+  record->source = &source;
+  record->kind = kind;
+  record->device = static_cast<std::uint8_t>(device);
+  record->base = base;
+  record->bytes = bytes;
+  return record;
+}
+
 /// Whether any value at all is the address of a record.
 inline bool is_record(const allocation* candidate) noexcept {
   for (const record_slab* slab = record_slabs.load(std::memory_order_acquire); slab != nullptr; slab = slab->next) {

@@ -14,12 +14,7 @@ class registered_source final : public memory_source {
   allocation* do_allocate(std::size_t bytes, const request& asked) override {
     const device_scope scope(asked.device, asked.where);
     const relaxed_capture relaxed(asked.where);
-    spare_record<> record(take_record());
-    record->base = asked.existing;
-    record->bytes = bytes;
-    record->source = this;
-    record->kind = memory_kind::pinned;
-    record->device = static_cast<std::uint8_t>(asked.device);
+    spare_record<> record = make_record(*this, memory_kind::pinned, asked.device, asked.existing, bytes);
     pin(*record, asked.where);
     allocation* const pinned = record.release();
     memory_kind kind{};

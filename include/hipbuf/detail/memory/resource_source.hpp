@@ -23,12 +23,9 @@ class resource_source final : public memory_source {
   allocation* do_allocate(std::size_t bytes, const request& asked) override {
     const stream_info& s = *asked.stream;
     auto source = std::make_unique<resource_source>(from_, s);
-    spare_record<> record(take_record());
-    record->base = bytes == 0 ? nullptr : allocate_or_throw(bytes, asked);
-    record->bytes = bytes;
-    record->kind = memory_kind::device;
-    record->device = static_cast<std::uint8_t>(s.device);
-    record->source = source.release();
+    spare_record<> record = make_record(*source, memory_kind::device, s.device, nullptr, bytes);
+    if (bytes != 0) record->base = allocate_or_throw(bytes, asked);
+    (void)source.release();  // its record has it now
     return record.release();
   }
 

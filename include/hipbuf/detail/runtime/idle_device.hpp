@@ -4,7 +4,6 @@
 #include <time.h>
 
 #include <hipbuf/detail/runtime/stream_order.hpp>
-#include <mutex>
 
 namespace hipbuf::inline v2::detail {
 
@@ -23,15 +22,7 @@ inline bool becomes_idle(const stream_info& also, int milliseconds, call_site wh
     return true;
   };
   if (!drains(also) || !drains({.device = also.device})) return false;
-  std::unique_lock lock(process().lock);
-  stream_state* state = process().streams;
-  for (lock.unlock(); state != nullptr; state = state->next) {
-    std::unique_lock state_lock(state->lock);
-    const stream_info s = state->info;
-    state_lock.unlock();
-    if (s.device == also.device && !drains(s)) return false;
-  }
-  return true;
+  return !any_stream([&](const stream_info& s) { return s.device == also.device && !drains(s); });
 }
 
 }  // namespace hipbuf::inline v2::detail

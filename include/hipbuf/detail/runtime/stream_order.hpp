@@ -58,18 +58,11 @@ inline void synchronize_device(int device, call_site where) {
 /// Whether hipDeviceSynchronize on the current device, which is `device`, could spoil a capture. It cannot know of a
 /// non-blocking stream that the library has never been shown.
 [[gnu::noinline]] inline bool may_be_capturing(int device, call_site where) {
-  process_state& all = process();
-  if (all.knows_foreign_streams || is_capturing({.device = device}, where)) return true;
-  std::unique_lock lock(all.lock);
-  stream_state* state = all.streams;
-  for (lock.unlock(); state != nullptr; state = state->next) {
-    std::unique_lock state_lock(state->lock);
-    const stream_info s = state->info;
-    state_lock.unlock();
+  if (process().knows_foreign_streams || is_capturing({.device = device}, where)) return true;
+  return any_stream([&](const stream_info& s) {
     const bool seen_through_null = s.native == nullptr || (s.ordinary && s.device == device);
-    if (!seen_through_null && is_captured(s, where)) return true;
-  }
-  return false;
+    return !seen_through_null && is_captured(s, where);
+  });
 }
 
 /// Waits for a device by hipDeviceSynchronize, which unlike a free takes no memory, where that is known to be safe.

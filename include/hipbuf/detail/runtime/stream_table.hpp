@@ -82,6 +82,20 @@ inline stream_info find_stream(hipStream_t native, int device, call_site where) 
   return {.native = native, .device = device, .ordinary = (flags & hipStreamNonBlocking) == 0};
 }
 
+/// Whether `holds` is true of any of the library's streams, some of which may have closed. No lock is held for it.
+template <class Predicate>
+bool any_stream(Predicate holds) {
+  std::unique_lock lock(process().lock);
+  stream_state* state = process().streams;
+  for (lock.unlock(); state != nullptr; state = state->next) {
+    std::unique_lock state_lock(state->lock);
+    const stream_info s = state->info;
+    state_lock.unlock();
+    if (holds(s)) return true;
+  }
+  return false;
+}
+
 /// Keeps the native handle of `s` valid while `keep` lives. False if the stream has closed.
 inline bool keep_alive(const stream_info& s, handle& keep) noexcept {
   if (s.foreign()) return true;

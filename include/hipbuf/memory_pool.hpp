@@ -37,8 +37,6 @@ namespace detail {
       .device = device,
       .limit = number_from_environment("HIPBUF_POOL_LIMIT", where, true).value_or(SIZE_MAX),
       .max_idle = number_from_environment("HIPBUF_POOL_MAX_IDLE", where, true).value_or(SIZE_MAX)};
-  start_observer(where);
-  if (usage_listener* const listener = active_listener) (void)listener->prepare(where);
   auto fresh = std::make_unique<memory_pool>(from_parts{}, make_pool(settings, where));
   memory_pool* first = nullptr;
   return slot.compare_exchange_strong(first, fresh.get()) ? *fresh.release() : *first;

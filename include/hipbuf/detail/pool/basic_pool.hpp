@@ -111,8 +111,6 @@ class basic_pool {
                                                       : "managed pool",
                         options.backing == pool_backing::malloc_async ? "malloc_async" : "virtual_memory");
     }
-    start_observer(where);
-    if (usage_listener* const listener = active_listener) (void)listener->prepare(where);
     return make_pool({Kind, device, options.limit, options.max_idle, options.backing, options.upstream}, where);
   }
 

@@ -93,6 +93,8 @@ HIPBUF_DETAIL_SHARED inline pool_registry& the_pools() {
 }
 
 inline std::shared_ptr<pool_base> make_pool(const pool_settings& settings, call_site where) {
+  start_observer(where);
+  if (usage_listener* const listener = active_listener) (void)listener->prepare(where);
   return the_pools().create(settings, where);
 }
 

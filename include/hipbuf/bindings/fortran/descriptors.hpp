@@ -4,19 +4,14 @@
 #include <ISO_Fortran_binding.h>
 
 #include <cstring>
+#include <hipbuf/interop/fortran.hpp>
 
 #include "array.hpp"
 
 namespace hipbuf::inline v2::detail::fortran {
 
-/// gfortran has one code for each size of integer, and flang one for each of C's names.
 inline int type_of(CFI_type_t code) noexcept {
-  if (code == CFI_type_int) return integer_type;  // what nearly every shape is
-  constexpr int integer_codes[] = {CFI_type_int32_t, CFI_type_int64_t,  CFI_type_long,        CFI_type_long_long,
-                                   CFI_type_size_t,  CFI_type_intptr_t, CFI_type_signed_char, CFI_type_short,
-                                   CFI_type_int8_t,  CFI_type_int16_t,  CFI_type_ptrdiff_t};
-  if (std::find(std::begin(integer_codes), std::end(integer_codes), code) != std::end(integer_codes))
-    return integer_type;
+  if (is_fortran_type(code, CFI_type_int)) return integer_type;
   if (code == CFI_type_float || code == CFI_type_double) return real_type;
   return code == CFI_type_float_Complex || code == CFI_type_double_Complex ? complex_type : first_other;
 }

@@ -79,7 +79,6 @@ contains
 
     status = 0
     if (self%h%id /= 0) status = c_batch_destroy(self%h)
-    if (status == 0 .or. status == hipbuf_invalid_handle) self%h = handle()
-    call report(status, stat, errmsg)
+    call report_destroyed(self%h, status, stat, errmsg)
   end subroutine
 end module

@@ -3,7 +3,7 @@ module hipbuf_calls
   use, intrinsic :: iso_c_binding
   implicit none
   private
-  public :: handle, report, refuse, set_place, text_of, is_set, read_counts, hipbuf_place
+  public :: handle, report, report_destroyed, refuse, set_place, text_of, is_set, read_counts, hipbuf_place
 
   !> The values of `stat` after a failure, which are those of hipbuf.h.
   integer, parameter, public :: hipbuf_out_of_memory = 1, hipbuf_bounds_error = 2, hipbuf_usage_error = 3, &
@@ -54,6 +54,17 @@ contains
 
     if (present(stat)) stat = status
     if (status /= 0) call report_failure(present(stat), errmsg)
+  end subroutine
+
+  !> The same for a `destroy`. It empties the handle if the object is gone, even if another copy destroyed it.
+  subroutine report_destroyed(h, status, stat, errmsg)
+    type(handle), intent(inout) :: h
+    integer(c_int), intent(in) :: status
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+
+    if (status == 0 .or. status == hipbuf_invalid_handle) h = handle()
+    call report(status, stat, errmsg)
   end subroutine
 
   subroutine report_failure(goes_on, errmsg)

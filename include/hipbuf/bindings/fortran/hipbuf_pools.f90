@@ -101,8 +101,7 @@ contains
     integer(c_int) :: status
 
     status = c_pool_destroy(self%h)
-    if (status == 0 .or. status == hipbuf_invalid_handle) self%h = handle()
-    call report(status, stat, errmsg)
+    call report_destroyed(self%h, status, stat, errmsg)
   end subroutine
 
   !> Reserves that much more.

@@ -99,8 +99,7 @@ contains
     integer(c_int) :: status
 
     status = c_program_destroy(self%h)
-    if (status == 0 .or. status == hipbuf_invalid_handle) self%h = handle()
-    call report(status, stat, errmsg)
+    call report_destroyed(self%h, status, stat, errmsg)
   end subroutine
 
   !> The kernel with that name or C++ name expression, compiled now unless the cache has it.
@@ -126,8 +125,7 @@ contains
     integer(c_int) :: status
 
     status = c_kernel_destroy(self%h)
-    if (status == 0 .or. status == hipbuf_invalid_handle) self%h = handle()
-    call report(status, stat, errmsg)
+    call report_destroyed(self%h, status, stat, errmsg)
   end subroutine
 
   !> What it may use, and does use, on the current device.

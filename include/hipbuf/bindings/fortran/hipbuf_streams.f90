@@ -232,8 +232,7 @@ contains
     integer(c_int) :: status
 
     status = c_stream_destroy(self%h)
-    if (status == 0 .or. status == hipbuf_invalid_handle) self%h = handle()
-    call report(status, stat, errmsg)
+    call report_destroyed(self%h, status, stat, errmsg)
   end subroutine
 
   !> Whether the variable stands for a stream that exists.
@@ -387,8 +386,7 @@ contains
     integer(c_int) :: status
 
     status = c_event_destroy(self%h)
-    if (status == 0 .or. status == hipbuf_invalid_handle) self%h = handle()
-    call report(status, stat, errmsg)
+    call report_destroyed(self%h, status, stat, errmsg)
   end subroutine
 
   logical function event_is_associated(self)

@@ -358,7 +358,7 @@ TEST_CASE_METHOD(caches, "flags from the environment never get code that was com
 }
 
 TEST_CASE("the key changes with AMD's work-group mode") {
-  if (hipbuf::platform() == "nvidia") return;
+  SKIP_IF(hipbuf::platform() == "nvidia", "NVRTC does not read that variable");
   const auto key = [](const char* mode) {
     const scoped_variable variable("GPU_ENABLE_WGP_MODE", mode);
     return key_of("", {});

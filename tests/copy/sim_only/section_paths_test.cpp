@@ -1,4 +1,5 @@
 // Which calls a strided copy makes and what memory it needs, on one device and between two.
+#include "support/kernels.hpp"
 #include "support/layouts.hpp"
 #include "support/testing.hpp"
 
@@ -8,23 +9,10 @@ namespace sim = hipbuf::sim;
 using hipbuf::range;
 using hipbuf::whole;
 using testing::bytes;
+using testing::kernels;
 using buffer = hipbuf::device_buffer<unsigned char>;
 
 constexpr std::size_t mebibyte = std::size_t{1} << 20;
-
-/// With false, makes the program one without the library's kernels for a scope.
-class kernels {
- public:
-  explicit kernels(bool present) {
-    if (!present) hipbuf::detail::kernel_tables = nullptr;
-  }
-  kernels(const kernels&) = delete;
-  kernels& operator=(const kernels&) = delete;
-  ~kernels() { hipbuf::detail::kernel_tables = table_; }
-
- private:
-  hipbuf::detail::kernel_table* table_ = hipbuf::detail::kernel_tables;
-};
 
 /// Gives a device that much memory for a scope.
 class memory_size {

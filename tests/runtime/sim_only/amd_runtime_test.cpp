@@ -1,6 +1,7 @@
 // What AMD's runtime does differently from what its documentation leads one to expect.
 #include <array>
 
+#include "support/kernels.hpp"
 #include "support/runtime_variant.hpp"
 #include "support/simulated.hpp"
 
@@ -30,18 +31,6 @@ void capture_and_run(const stream& s, Action action) {
   hipbuf::check(hipGraphDestroy(graph));
 }
 
-/// Without kernels, strided copies are the runtime's.
-class without_kernels {
- public:
-  without_kernels() = default;
-  without_kernels(const without_kernels&) = delete;
-  without_kernels& operator=(const without_kernels&) = delete;
-  ~without_kernels() { hipbuf::detail::kernel_tables = hidden_; }
-
- private:
-  hipbuf::detail::kernel_table* hidden_ = hipbuf::detail::kernel_tables.exchange(nullptr);
-};
-
 TEST_CASE("the library's own streams are not held up by those that share a hardware queue") {
   hipbuf::shutdown();
   const scoped_variant sharing({.hardware_queues = 4});
@@ -55,7 +44,7 @@ TEST_CASE("the library's own streams are not held up by those that share a hardw
 
 TEST_CASE("a pitched copy of more rows than a Radeon takes is cut up") {
   constexpr std::size_t rows = (1U << 20U) + 3;
-  const without_kernels plain;
+  const testing::kernels none(false);
   const auto source = hipbuf::to_device(counting(2 * rows));
   ints column(rows);
   hipbuf::copy(source.view(rows, 2).slice(hipbuf::whole, 1), column.view(rows));
@@ -65,7 +54,7 @@ TEST_CASE("a pitched copy of more rows than a Radeon takes is cut up") {
 }
 
 TEST_CASE("a copy of three axes may end in a slice that its allocation holds only part of") {
-  const without_kernels plain;
+  const testing::kernels none(false);
   constexpr std::size_t rows = 900;  // of the 1000 in a slice
   const auto source = hipbuf::to_device(std::vector<char>(std::size_t{1000 + rows} * 33, 7));
   hipbuf::device_buffer<char> packed(2 * rows * 32);
@@ -163,8 +152,7 @@ TEST_CASE("memory from outside HIP is taken to be on the stream's device, or els
 }
 
 TEST_CASE("a copy between managed and pinned memory is only queued") {
-  std::optional<without_kernels> plain;
-  if (GENERATE(false, true)) plain.emplace();
+  const testing::kernels present(GENERATE(true, false));
   const std::size_t skipped = GENERATE(0U, 1U);
   const stream s;
   hipbuf::pinned_buffer<char> first(64);

@@ -13,6 +13,7 @@ program lifetime_test
   call source_and_move_alloc()
   call function_results()
   call stale_copies()
+  call made_again()
   call scopes()
   call check(pooled_bytes() == 0, 'everything was freed')
   call s%destroy()
@@ -124,6 +125,46 @@ contains
     call successor%fill(3, stream=t, stat=stat, errmsg=message)
     call refused(hipbuf_invalid_handle, 'the stream is null')
     call finish(successor, 2, 'the next owner of the memory')
+  end subroutine
+
+  !> `create` is refused while the object exists, and works once a copy has destroyed it.
+  subroutine made_again()
+    type(hipbuf_stream) :: t(2)
+    type(hipbuf_event) :: e(2)
+    type(hipbuf_pool) :: p(2)
+    type(hipbuf_program) :: source(2)
+    type(hipbuf_kernel) :: k(2)
+    integer :: round
+
+    do round = 1, 2
+      call t(1)%create()
+      call e(1)%create()
+      call p(1)%create()
+      call source(1)%create(first_argument(), '-DFACTOR=1')
+      call k(1)%create(source(1), 'scale')
+      t(2) = t(1)
+      e(2) = e(1)
+      p(2) = p(1)
+      source(2) = source(1)
+      k(2) = k(1)
+
+      call t(2)%create(stat=stat, errmsg=message)
+      call refused(hipbuf_usage_error, 'the stream exists already')
+      call e(2)%create(stat=stat, errmsg=message)
+      call refused(hipbuf_usage_error, 'the event exists already')
+      call p(2)%create(stat=stat, errmsg=message)
+      call refused(hipbuf_usage_error, 'the pool exists already')
+      call source(2)%create(first_argument(), stat=stat, errmsg=message)
+      call refused(hipbuf_usage_error, 'the program exists already')
+      call k(2)%create(source(1), 'scale', stat=stat, errmsg=message)
+      call refused(hipbuf_usage_error, 'the kernel exists already')
+
+      call k(2)%destroy()
+      call source(2)%destroy()
+      call p(2)%destroy()
+      call e(2)%destroy()
+      call t(2)%destroy()
+    end do
   end subroutine
 
   subroutine scopes()

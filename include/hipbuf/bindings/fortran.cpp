@@ -51,9 +51,7 @@ int describe(array& result, Read read) noexcept {
 }
 
 bool is_live(const array& a) noexcept {
-  hipbuf_buffer_info info;
-  return a.holds != nothing &&
-         (a.view.buffer.id == 0 || hipbuf_buffer_describe(a.view.buffer, &info) == HIPBUF_SUCCESS);
+  return a.holds != nothing && (a.view.buffer.id == 0 || c::exists(a.view.buffer.id));
 }
 
 void require_no_owner(const array& a, call_site where) {
@@ -151,6 +149,8 @@ extern "C" {
 
 void hipbuf_f_lock_types() { type_lock.lock(); }
 void hipbuf_f_unlock_types() { type_lock.unlock(); }
+
+bool hipbuf_f_exists(std::uint64_t id) { return c::exists(id); }
 
 int hipbuf_f_refuse(const char* message) {
   return status_for(nullptr, [&](call_site where) { fail<usage_error>(where, "%s", message); });

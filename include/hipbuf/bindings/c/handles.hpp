@@ -61,6 +61,11 @@ class handle_table {
 
   static use find(std::uint64_t id, call_site where) { return claim(id, one_user, where); }
 
+  static bool has(std::uint64_t id) noexcept {
+    const slot* const s = slot_of(id);
+    return s != nullptr && is_named_by(id, s->state.load(std::memory_order_relaxed));
+  }
+
   /// Ends the handle. The object goes with the last use, which is usually the result.
   static use remove(std::uint64_t id, call_site where) { return claim(id, one_user - alive, where); }
 
@@ -76,14 +81,21 @@ class handle_table {
     std::optional<T> object;
   };
 
-  static use claim(std::uint64_t id, std::uint64_t step, call_site where) {
+  /// Null for a handle of another type, or one that was never made.
+  static slot* slot_of(std::uint64_t id) noexcept {
     const std::uint64_t index = id & ((1U << index_bits) - 1);
-    if (slot* const chunk = chunks_[index / chunk_slots].load(std::memory_order_acquire);
-        chunk != nullptr && (id & low_half) >> index_bits == T::number) {
-      slot& s = chunk[index % chunk_slots];
-      for (std::uint64_t state = s.state.load(std::memory_order_relaxed);
-           (state ^ id) <= low_half && (state & alive) != 0;) {
-        if (s.state.compare_exchange_weak(state, state + step, std::memory_order_acquire)) return use(&s);
+    slot* const chunk = chunks_[index / chunk_slots].load(std::memory_order_acquire);
+    return chunk != nullptr && (id & low_half) >> index_bits == T::number ? &chunk[index % chunk_slots] : nullptr;
+  }
+
+  static bool is_named_by(std::uint64_t id, std::uint64_t state) noexcept {
+    return (state ^ id) <= low_half && (state & alive) != 0;
+  }
+
+  static use claim(std::uint64_t id, std::uint64_t step, call_site where) {
+    if (slot* const s = slot_of(id)) {
+      for (std::uint64_t state = s->state.load(std::memory_order_relaxed); is_named_by(id, state);) {
+        if (s->state.compare_exchange_weak(state, state + step, std::memory_order_acquire)) return use(s);
       }
     }
     fail<invalid_handle>(where, id == 0 ? "the %s is null: it was never made, or has been %s" : "the %s has been %s",

@@ -25,6 +25,9 @@ const char* lasting_text(const char* text);
 /// Has the last message say which array it is about.
 void name_in_last_error(const char* name) noexcept;
 
+/// Whether a handle of any type stands for an object. This sets no message.
+bool exists(std::uint64_t id) noexcept;
+
 /// The body of every call. `action` takes the caller's place.
 template <class Action>
 hipbuf_status status_of(Action action) noexcept {

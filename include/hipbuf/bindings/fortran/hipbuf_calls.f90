@@ -3,7 +3,8 @@ module hipbuf_calls
   use, intrinsic :: iso_c_binding
   implicit none
   private
-  public :: handle, report, report_destroyed, refuse, set_place, text_of, is_set, read_counts, hipbuf_place
+  public :: handle, exists, require_unset, report, report_destroyed, refuse
+  public :: set_place, text_of, is_set, read_counts, hipbuf_place
 
   !> The values of `stat` after a failure, which are those of hipbuf.h.
   integer, parameter, public :: hipbuf_out_of_memory = 1, hipbuf_bounds_error = 2, hipbuf_usage_error = 3, &
@@ -30,6 +31,10 @@ module hipbuf_calls
     integer(c_size_t) function strlen(text) bind(c)
       import
       type(c_ptr), value :: text
+    end function
+    logical(c_bool) function hipbuf_f_exists(id) bind(c)
+      import
+      integer(c_int64_t), value :: id
     end function
     integer(c_int) function hipbuf_f_refuse(message) bind(c)
       import
@@ -82,6 +87,22 @@ contains
     character(*), intent(in) :: message
 
     refuse = hipbuf_f_refuse(message//c_null_char)
+  end function
+
+  !> Whether the handle stands for an object. One that is set may not, since a copy of it can destroy the object.
+  logical function exists(h)
+    type(handle), intent(in) :: h
+
+    exists = hipbuf_f_exists(h%id)
+  end function
+
+  !> The status for a `create` that is about to overwrite the handle.
+  integer(c_int) function require_unset(h, noun) result(status)
+    type(handle), intent(in) :: h
+    character(*), intent(in) :: noun
+
+    status = 0
+    if (exists(h)) status = refuse('the '//noun//' exists already; destroy it first')
   end function
 
   ! This is no function, since gfortran keeps the length of such a result where threads share it.

@@ -80,13 +80,11 @@ contains
     character(*), intent(inout), optional :: errmsg
     integer(c_size_t) :: bounds(2)
     integer(c_int) :: place, status
-    type(hipbuf_pool_stats) :: figures
 
     bounds = -1  ! which is SIZE_MAX
     place = hipbuf_device
     if (present(memory)) place = int(memory, c_int)
-    status = 0
-    if (c_pool_get_stats(self%h, figures) == 0) status = refuse('the pool exists already; destroy it first')
+    status = require_unset(self%h, 'pool')
     call read_counts(limit, 'limit', bounds(1:1), status)
     call read_counts(max_idle, 'max_idle', bounds(2:2), status)
     if (status == 0) status = c_pool_create(place, bounds(1), bounds(2), self%h)

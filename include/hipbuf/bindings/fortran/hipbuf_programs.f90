@@ -81,14 +81,15 @@ contains
     character(*), intent(in), optional :: flags
     integer, intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
+    integer(c_int) :: status
 
-    if (self%h%id /= 0) then
-      call report(refuse('the program exists already; destroy it first'), stat, errmsg)
-    else if (present(flags)) then
-      call report(c_program_create(trim(file)//c_null_char, flags//c_null_char, self%h), stat, errmsg)
-    else
-      call report(c_program_create(trim(file)//c_null_char, c_null_char, self%h), stat, errmsg)
+    status = require_unset(self%h, 'program')
+    if (status == 0 .and. present(flags)) then
+      status = c_program_create(trim(file)//c_null_char, flags//c_null_char, self%h)
+    else if (status == 0) then
+      status = c_program_create(trim(file)//c_null_char, c_null_char, self%h)
     end if
+    call report(status, stat, errmsg)
   end subroutine
 
   !> Destroys it. Its kernels stay.
@@ -109,12 +110,11 @@ contains
     character(*), intent(in) :: name
     integer, intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
+    integer(c_int) :: status
 
-    if (self%h%id /= 0) then
-      call report(refuse('the kernel exists already; destroy it first'), stat, errmsg)
-    else
-      call report(c_kernel_create(program%h, trim(name)//c_null_char, self%h), stat, errmsg)
-    end if
+    status = require_unset(self%h, 'kernel')
+    if (status == 0) status = c_kernel_create(program%h, trim(name)//c_null_char, self%h)
+    call report(status, stat, errmsg)
   end subroutine
 
   !> Destroys it. Unloading the last kernel of a program waits for the device.

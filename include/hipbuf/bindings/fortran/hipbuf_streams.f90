@@ -199,16 +199,9 @@ contains
 
     urgency = 0
     if (present(priority)) urgency = int(priority, c_int)
-    status = require_unset(stream)
+    status = require_unset(stream%h, 'stream')
     if (status /= 0) return
     status = c_stream_create(name//c_null_char, urgency, merge(1_c_int, 0_c_int, is_set(non_blocking)), stream%h)
-  end function
-
-  integer(c_int) function require_unset(stream) result(status)
-    class(hipbuf_stream), intent(in) :: stream
-
-    status = 0
-    if (is_associated(stream)) status = refuse('the stream exists already; destroy it first')
   end function
 
   !> Borrows a hipStream_t of the current device, which the caller keeps alive. c_null_ptr is the null stream.
@@ -219,7 +212,7 @@ contains
     character(*), intent(inout), optional :: errmsg
     integer(c_int) :: status
 
-    status = require_unset(self)
+    status = require_unset(self%h, 'stream')
     if (status == 0) status = c_stream_wrap(native, self%h)
     call report(status, stat, errmsg)
   end subroutine
@@ -238,10 +231,8 @@ contains
   !> Whether the variable stands for a stream that exists.
   logical function is_associated(self)
     class(hipbuf_stream), intent(in) :: self
-    type(c_ptr) :: raw
 
-    is_associated = self%h%id /= 0
-    if (is_associated) is_associated = c_stream_native(self%h, raw) == 0
+    is_associated = exists(self%h)
   end function
 
   !> Whether both stand for the same stream, or both for none.
@@ -370,12 +361,11 @@ contains
     class(hipbuf_event), intent(inout) :: self
     integer, intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
+    integer(c_int) :: status
 
-    if (event_is_associated(self)) then
-      call report(refuse('the event exists already; destroy it first'), stat, errmsg)
-    else
-      call report(c_event_create(self%h), stat, errmsg)
-    end if
+    status = require_unset(self%h, 'event')
+    if (status == 0) status = c_event_create(self%h)
+    call report(status, stat, errmsg)
   end subroutine
 
   !> Destroys it, whether or not it is complete.
@@ -391,10 +381,8 @@ contains
 
   logical function event_is_associated(self)
     class(hipbuf_event), intent(in) :: self
-    type(c_ptr) :: raw
 
-    event_is_associated = self%h%id /= 0
-    if (event_is_associated) event_is_associated = c_event_native(self%h, raw) == 0
+    event_is_associated = exists(self%h)
   end function
 
   !> Moves the event to the current end of a stream.

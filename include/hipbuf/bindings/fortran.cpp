@@ -131,10 +131,7 @@ scopes& the_scopes() {
 void leave_to_scope(const void* scope, hipbuf_buffer buffer) try {
   const std::lock_guard lock(the_scopes().lock);
   std::vector<hipbuf_buffer>& list = the_scopes().buffers[scope];
-  if (list.size() == list.capacity()) {
-    hipbuf_buffer_info info;
-    std::erase_if(list, [&](hipbuf_buffer b) { return hipbuf_buffer_describe(b, &info) != HIPBUF_SUCCESS; });
-  }
+  if (list.size() == list.capacity()) std::erase_if(list, [](hipbuf_buffer b) { return !c::exists(b.id); });
   list.push_back(buffer);
 } catch (...) {
   hipbuf_buffer_free(buffer);

@@ -2,6 +2,7 @@
 // declare these functions. An optional argument that is absent is a null pointer, or a
 // handle of -1.
 #include <climits>
+#include <cstring>
 #include <map>
 #include <mutex>
 #include <vector>
@@ -177,21 +178,28 @@ int hipbuf_f_allocate(array* self, descriptor shape, descriptor lower, int type,
                       std::uint64_t stream, std::uint64_t pool, const char* name, const void* scope, bool replaces) {
   return status_for(name != nullptr ? name : self->name, [&](call_site where) {
     if (!replaces) require_no_owner(*self, where);
-    array fresh;
-    start_view(fresh.view, nullptr, element, 0);
-    fresh.room = set_shape(fresh, integers_of(shape, "shape", where), integers_of(lower, "lower", where), where);
-    fresh.name = name != nullptr ? c::lasting_text(name) : replaces ? self->name : nullptr;
-    fresh.type = type;
-    fresh.holds = owned;
+    const integers extents = integers_of(shape, "shape", where), bounds = integers_of(lower, "lower", where);
+    // Twice, since a failure must leave `self` as it is, and that is quicker than a copy of an array.
+    const auto lay_out = [&](array& a) {
+      start_view(a.view, nullptr, element, 0);
+      a.room = set_shape(a, extents, bounds, where);
+    };
+    array trial;
+    lay_out(trial);
+    const char* const label = name != nullptr ? c::lasting_text(name) : replaces ? self->name : nullptr;
     const hipbuf_stream s{stream};
     const hipbuf_pool p{pool};
-    hipbuf_buffer_options options{{}, stream != absent ? &s : nullptr, pool != absent ? &p : nullptr, fresh.name};
+    hipbuf_buffer_options options{{}, stream != absent ? &s : nullptr, pool != absent ? &p : nullptr, label};
     std::memcpy(&options.memory, &memory, sizeof memory);
-    call(where, hipbuf_buffer_allocate, fresh.room / std::max<std::size_t>(1, element), element, &options,
-         &fresh.view.buffer);
-    if (scope != nullptr) leave_to_scope(scope, fresh.view.buffer);
+    hipbuf_buffer buffer{};
+    call(where, hipbuf_buffer_allocate, count_of(trial.view), element, &options, &buffer);
+    if (scope != nullptr) leave_to_scope(scope, buffer);
     if (replaces && self->holds == owned && is_live(*self)) call(where, hipbuf_buffer_free, self->view.buffer);
-    assign(*self, fresh);
+    lay_out(*self);
+    self->view.buffer = buffer;
+    self->name = label;
+    self->type = type;
+    self->holds = owned;
   });
 }
 

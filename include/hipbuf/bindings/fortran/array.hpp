@@ -3,7 +3,6 @@
 
 #include <algorithm>
 #include <cstddef>
-#include <cstring>
 #include <string>
 
 #include "../c/status.hpp"
@@ -32,20 +31,6 @@ struct array {
   int type;
   int holds;
 };
-
-/// Copies only the axes that are in use, which for a small allocation is much of the time.
-inline void assign(array& to, const array& from) noexcept {
-  std::memcpy(&to.view, &from.view, offsetof(hipbuf_view, extents));
-  for (int axis = 0; axis < from.view.rank; ++axis) {
-    to.view.extents[axis] = from.view.extents[axis];
-    to.view.strides[axis] = from.view.strides[axis];
-    to.lower[axis] = from.lower[axis];
-  }
-  to.room = from.room;
-  to.name = from.name;
-  to.type = from.type;
-  to.holds = from.holds;
-}
 
 /// An integer argument of any kind: a scalar, or a list.
 struct integers {
@@ -96,6 +81,13 @@ inline std::size_t bytes_of(const hipbuf_view& v, call_site where) {
   }
   if (overflows || bytes > PTRDIFF_MAX) fail<bounds_error>(where, "the size of the shape overflows");
   return bytes;
+}
+
+/// The elements of a view that `bytes_of` has accepted.
+inline std::size_t count_of(const hipbuf_view& v) noexcept {
+  std::size_t count = 1;
+  for (int axis = 0; axis < v.rank; ++axis) count *= static_cast<std::size_t>(v.extents[axis]);
+  return count;
 }
 
 inline bool is_contiguous(const hipbuf_view& v) noexcept {

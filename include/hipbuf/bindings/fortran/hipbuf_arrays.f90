@@ -43,6 +43,16 @@ module hipbuf_arrays
 
 contains
 
+  !> Whether hipbuf_f_describe has said all. The calls that must be quick try it by themselves, since gfortran copies a
+  !> descriptor of 15 dimensions to pass a class(*) variable on to `describe`.
+  pure logical function is_described(status, state)
+    integer(c_int), intent(in) :: status
+    type(array_state), intent(in) :: state
+
+    is_described = .true.
+    if (status == 0) is_described = state%type /= first_other .and. state%element < 16
+  end function
+
   !> Describes any variable, or gives the state of a hipbuf_array. `is_array` tells which it was.
   integer(c_int) function describe(variable, state, is_array) result(status)
     class(*), intent(in), target :: variable(..)
@@ -51,8 +61,7 @@ contains
 
     if (present(is_array)) is_array = .false.
     status = hipbuf_f_describe(variable, storage_size(variable, c_size_t), state)
-    if (status /= 0) return
-    if (state%type /= first_other .and. state%element < 16) return
+    if (is_described(status, state)) return
     select rank (variable)
     rank (0)
       select type (variable)
@@ -81,7 +90,8 @@ contains
     type(array_state) :: like
     integer(c_int) :: status
 
-    status = describe(mold, like)
+    status = hipbuf_f_describe(mold, storage_size(mold, c_size_t), like)
+    if (.not. is_described(status, like)) status = describe(mold, like)
     if (status == 0) status = acquire(self, shape, like, .false., stream, lower, pool, memory, name, scope, at)
     call report(status, stat, errmsg)
   end subroutine
@@ -362,7 +372,8 @@ contains
     type(array_state) :: other
     integer(c_int) :: status
 
-    status = describe(source, other)
+    status = hipbuf_f_describe(source, storage_size(source, c_size_t), other)
+    if (.not. is_described(status, other)) status = describe(source, other)
     if (status == 0) then
       if (present(at)) call set_place(at)
       status = hipbuf_f_copy(self%state, other, .true._c_bool, first, last, section, offset, id_of_stream(stream), &
@@ -384,7 +395,8 @@ contains
     type(array_state) :: other
     integer(c_int) :: status
 
-    status = describe(destination, other)
+    status = hipbuf_f_describe(destination, storage_size(destination, c_size_t), other)
+    if (.not. is_described(status, other)) status = describe(destination, other)
     if (status == 0) then
       if (present(at)) call set_place(at)
       status = hipbuf_f_copy(self%state, other, .false._c_bool, first, last, section, offset, id_of_stream(stream), &

@@ -97,6 +97,25 @@ TEST_CASE_METHOD(heap, "equal large blocks come back last in, first out, and mer
   lists.give(all);
 }
 
+TEST_CASE_METHOD(heap, "among very many blocks, those of 32 KiB come back last in, first out, and merge when needed") {
+  constexpr std::size_t many = 40'000;
+  constexpr std::size_t bytes = 32 * detail::kibibyte;
+  add_chunk(many * granule + 4 * bytes);
+  std::vector<detail::block*> others(many);
+  for (detail::block*& b : others) b = lists.take(granule, detail::search::upwards);
+  detail::block* blocks[4] = {};
+  for (detail::block*& b : blocks) b = lists.take(bytes, detail::search::upwards);
+  lists.give(blocks[0]);  // it is this free that finds so many
+  for (const int i : {2, 1, 3}) lists.give(blocks[i]);
+  for (const int i : {3, 1, 2}) CHECK(lists.take(bytes, detail::search::upwards) == blocks[i]);
+  for (const int i : {2, 1, 3}) lists.give(blocks[i]);
+  detail::block* const all = lists.take(4 * bytes, detail::search::upwards);
+  REQUIRE(all != nullptr);
+  lists.give(all);
+  for (detail::block* b : others) lists.give(b);
+  CHECK(idle_sizes() == std::vector{end - begin});
+}
+
 TEST_CASE("a lone idle block of any size serves a request for all of it, and no larger one") {
   for (std::size_t units = 1; units < std::size_t{1} << 54; units += 1 + units / 7) {
     CAPTURE(units);

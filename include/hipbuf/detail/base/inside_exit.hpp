@@ -6,7 +6,7 @@
 #include <cstring>
 #include <hipbuf/detail/base/loaded_code.hpp>
 
-namespace hipbuf::inline v2::detail {
+namespace hipbuf::inline v3::detail {
 
 /// Whether `exit` is among the calling thread's callers. A flag set by an exit handler could not tell, since handlers
 /// that are registered later run before it. This is slow.
@@ -26,4 +26,4 @@ namespace hipbuf::inline v2::detail {
   return found;
 }
 
-}  // namespace hipbuf::inline v2::detail
+}  // namespace hipbuf::inline v3::detail

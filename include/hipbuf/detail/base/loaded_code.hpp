@@ -6,7 +6,7 @@
 // Each program or shared library has its own, and calls its own.
 #define HIPBUF_DETAIL_PER_LIBRARY __attribute__((visibility("hidden")))
 
-namespace hipbuf::inline v2::detail {
+namespace hipbuf::inline v3::detail {
 
 // Before glibc 2.34 these are in libdl. A process that lacks it has no plug-ins, so nothing need link it.
 static int find_library(const void*, Dl_info*) noexcept __attribute__((weakref("dladdr")));
@@ -32,4 +32,4 @@ static void* open_library(const char*, int) noexcept __attribute__((weakref("dlo
   return true;
 }
 
-}  // namespace hipbuf::inline v2::detail
+}  // namespace hipbuf::inline v3::detail

@@ -5,7 +5,7 @@
 
 #include <atomic>
 
-namespace hipbuf::inline v2::detail {
+namespace hipbuf::inline v3::detail {
 
 /// A one-byte lock for short sections that are rarely contended. It costs one atomic operation, and a mutex two.
 class spin_lock {
@@ -19,4 +19,4 @@ class spin_lock {
   std::atomic<bool> held_{false};
 };
 
-}  // namespace hipbuf::inline v2::detail
+}  // namespace hipbuf::inline v3::detail

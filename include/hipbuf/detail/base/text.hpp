@@ -6,7 +6,7 @@
 #include <cstdio>
 #include <string>
 
-namespace hipbuf::inline v2::detail {
+namespace hipbuf::inline v3::detail {
 
 [[gnu::cold, gnu::noinline, gnu::format(printf, 1, 0)]] inline std::string vformat(const char* pattern,
                                                                                    std::va_list arguments) {
@@ -48,4 +48,4 @@ struct byte_text {
   char text[24] = {};
 };
 
-}  // namespace hipbuf::inline v2::detail
+}  // namespace hipbuf::inline v3::detail

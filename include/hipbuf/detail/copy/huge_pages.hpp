@@ -7,7 +7,7 @@
 #include <cstdint>
 #include <hipbuf/detail/base/sizes.hpp>
 
-namespace hipbuf::inline v2::detail {
+namespace hipbuf::inline v3::detail {
 
 /// The whole huge pages within memory whose contents do not matter yet. Linux is asked to use such pages for it.
 class huge_pages {
@@ -34,4 +34,4 @@ class huge_pages {
   std::size_t count_;
 };
 
-}  // namespace hipbuf::inline v2::detail
+}  // namespace hipbuf::inline v3::detail

@@ -6,7 +6,7 @@
 #include <hipbuf/detail/base/sizes.hpp>
 #include <limits>
 
-namespace hipbuf::inline v2::detail {
+namespace hipbuf::inline v3::detail {
 
 /// The contest between the two ways, for one direction and one power of two in size.
 class staging_trial {
@@ -38,4 +38,4 @@ class staging_trial {
   double best_[2] = {std::numeric_limits<double>::max(), std::numeric_limits<double>::max()};
 };
 
-}  // namespace hipbuf::inline v2::detail
+}  // namespace hipbuf::inline v3::detail

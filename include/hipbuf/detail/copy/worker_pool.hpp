@@ -11,7 +11,7 @@
 #include <atomic>
 #include <hipbuf/detail/base/sizes.hpp>
 
-namespace hipbuf::inline v2::detail {
+namespace hipbuf::inline v3::detail {
 
 /// The CPUs that the calling thread is bound to, which threads that it starts inherit.
 inline std::size_t bound_cpus() noexcept {
@@ -107,4 +107,4 @@ class worker_pool {
   pthread_t threads_[max_workers] = {};
 };
 
-}  // namespace hipbuf::inline v2::detail
+}  // namespace hipbuf::inline v3::detail

@@ -44,7 +44,7 @@ R"embedded(#line 1 "hipbuf/detail/base/traits.hpp"
 
 
 
-namespace hipbuf::inline v2::detail {
+namespace hipbuf::inline v3::detail {
 
 using size_t = decltype(sizeof 0);
 using ptrdiff_t = decltype(static_cast<char*>(nullptr) - static_cast<char*>(nullptr));
@@ -88,7 +88,7 @@ concept subscript = integer<I> || coordinate<I>;
 
 struct from_parts {};
 
-}  // namespace hipbuf::inline v2::detail
+}  // namespace hipbuf::inline v3::detail
 )embedded"
 R"embedded(#line 1 "hipbuf/detail/base/refuse.hpp"
 
@@ -98,7 +98,7 @@ R"embedded(#line 1 "hipbuf/detail/base/refuse.hpp"
 
 
 
-namespace hipbuf::inline v2::detail {
+namespace hipbuf::inline v3::detail {
 
 #if defined(__AMDGCN__) && defined(HIPBUF_CHECK_INDICES)
 
@@ -140,7 +140,7 @@ HIPBUF_DETAIL_HOST_DEVICE inline void refuse([[maybe_unused]] call_site where, c
 #endif
 }
 
-}  // namespace hipbuf::inline v2::detail
+}  // namespace hipbuf::inline v3::detail
 )embedded"
 R"embedded(#line 1 "hipbuf/detail/base/count.hpp"
 
@@ -148,7 +148,7 @@ R"embedded(#line 1 "hipbuf/detail/base/count.hpp"
 
 
 
-namespace hipbuf::inline v2::detail {
+namespace hipbuf::inline v3::detail {
 
 
 inline constexpr size_t max_bytes = ~size_t{0} / 2;
@@ -205,7 +205,7 @@ HIPBUF_DETAIL_HOST_DEVICE constexpr void check_index(I index, size_t extent) {
   }
 }
 
-}  // namespace hipbuf::inline v2::detail
+}  // namespace hipbuf::inline v3::detail
 )embedded"
 R"embedded(#line 1 "hipbuf/order.hpp"
 
@@ -214,7 +214,7 @@ R"embedded(#line 1 "hipbuf/order.hpp"
 
 
 
-namespace hipbuf::inline v2 {
+namespace hipbuf::inline v3 {
 
 
 enum class order : unsigned char {
@@ -226,7 +226,7 @@ inline constexpr order row_major = order::row_major;
 
 inline constexpr order column_major = order::column_major;
 
-}  // namespace hipbuf::inline v2
+}  // namespace hipbuf::inline v3
 )embedded"
 R"embedded(#line 1 "hipbuf/range.hpp"
 
@@ -235,7 +235,7 @@ R"embedded(#line 1 "hipbuf/range.hpp"
 
 
 
-namespace hipbuf::inline v2 {
+namespace hipbuf::inline v3 {
 
 namespace detail {
 
@@ -277,13 +277,13 @@ struct range {
   detail::ptrdiff_t step;   ///< The distance from each index to the next.
 };
 
-}  // namespace hipbuf::inline v2
+}  // namespace hipbuf::inline v3
 )embedded"
 R"embedded(#line 1 "hipbuf/detail/view/tag.hpp"
 
 
 
-namespace hipbuf::inline v2::detail {
+namespace hipbuf::inline v3::detail {
 
 struct allocation;
 
@@ -297,7 +297,7 @@ struct view_tag {
 
 inline constexpr unsigned tag_marker = 0xD3B7A91EU;
 
-}  // namespace hipbuf::inline v2::detail
+}  // namespace hipbuf::inline v3::detail
 )embedded"
 R"embedded(#line 1 "hipbuf/detail/view/space.hpp"
 
@@ -305,7 +305,7 @@ R"embedded(#line 1 "hipbuf/detail/view/space.hpp"
 
 
 
-namespace hipbuf::inline v2 {
+namespace hipbuf::inline v3 {
 
 
 template <class T>
@@ -349,7 +349,7 @@ struct host_space {
 
 }  // namespace detail
 
-}  // namespace hipbuf::inline v2
+}  // namespace hipbuf::inline v3
 )embedded"
 R"embedded(#line 1 "hipbuf/detail/view/shape.hpp"
 
@@ -358,7 +358,7 @@ R"embedded(#line 1 "hipbuf/detail/view/shape.hpp"
 
 
 
-namespace hipbuf::inline v2::detail {
+namespace hipbuf::inline v3::detail {
 
 inline constexpr size_t max_rank = 15;
 
@@ -427,7 +427,7 @@ struct shape {
   }
 };
 
-}  // namespace hipbuf::inline v2::detail
+}  // namespace hipbuf::inline v3::detail
 )embedded"
 R"embedded(#line 1 "hipbuf/detail/view/span_base.hpp"
 
@@ -437,7 +437,7 @@ R"embedded(#line 1 "hipbuf/detail/view/span_base.hpp"
 
 
 
-namespace hipbuf::inline v2::detail {
+namespace hipbuf::inline v3::detail {
 
 
 template <class T, class Space>
@@ -590,7 +590,7 @@ class span_base {
   view_tag tag_;
 };
 
-}  // namespace hipbuf::inline v2::detail
+}  // namespace hipbuf::inline v3::detail
 )embedded"
 R"embedded(#line 1 "hipbuf/detail/view/view_base.hpp"
 
@@ -601,7 +601,7 @@ R"embedded(#line 1 "hipbuf/detail/view/view_base.hpp"
 
 
 
-namespace hipbuf::inline v2::detail {
+namespace hipbuf::inline v3::detail {
 
 template <class S>
 concept slicer = subscript<S> || same<S, whole_t> || same<S, range>;
@@ -854,7 +854,7 @@ class view_base {
   shape<Rank> shape_;
 };
 
-}  // namespace hipbuf::inline v2::detail
+}  // namespace hipbuf::inline v3::detail
 )embedded"
 R"embedded(#line 1 "hipbuf/device_view.hpp"
 
@@ -863,7 +863,7 @@ R"embedded(#line 1 "hipbuf/device_view.hpp"
 
 
 
-namespace hipbuf::inline v2 {
+namespace hipbuf::inline v3 {
 
 
 template <class T, detail::size_t Rank>
@@ -884,7 +884,7 @@ class device_view : public detail::view_base<T, Rank, detail::device_space> {
 #endif
 };
 
-}  // namespace hipbuf::inline v2
+}  // namespace hipbuf::inline v3
 )embedded"
 R"embedded(#line 1 "hipbuf/device_span.hpp"
 
@@ -894,7 +894,7 @@ R"embedded(#line 1 "hipbuf/device_span.hpp"
 
 
 
-namespace hipbuf::inline v2 {
+namespace hipbuf::inline v3 {
 
 
 
@@ -921,7 +921,7 @@ class device_span : public detail::span_base<T, detail::device_space> {
 template <class T, detail::integer I>
 device_span(T*, I) -> device_span<T>;
 
-}  // namespace hipbuf::inline v2
+}  // namespace hipbuf::inline v3
 )embedded"
 R"embedded(#line 1 "hipbuf/grid_stride.hpp"
 
@@ -930,7 +930,7 @@ R"embedded(#line 1 "hipbuf/grid_stride.hpp"
 
 
 
-namespace hipbuf::inline v2 {
+namespace hipbuf::inline v3 {
 
 #ifdef HIPBUF_DETAIL_DEVICE
 
@@ -962,5 +962,5 @@ class grid_stride {
 };
 #endif
 
-}  // namespace hipbuf::inline v2
+}  // namespace hipbuf::inline v3
 )embedded"

@@ -7,7 +7,7 @@ R"embedded(#line 1 "hipbuf/detail/rtc/signature.hpp"
 #define HIPBUF_DETAIL_RTC_SIGNATURE_HPP
 
 namespace hipbuf {
-inline namespace v2 {
+inline namespace v3 {
 
 
 template <class T>
@@ -171,7 +171,7 @@ struct signature_record {
 
 }  // namespace rtc
 }  // namespace detail
-}  // namespace v2
+}  // namespace v3
 }  // namespace hipbuf
 
 

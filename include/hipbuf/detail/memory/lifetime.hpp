@@ -5,7 +5,7 @@
 #include <hipbuf/detail/memory/recorder.hpp>
 #include <hipbuf/detail/memory/usage_listener.hpp>
 
-namespace hipbuf::inline v2::detail {
+namespace hipbuf::inline v3::detail {
 
 inline bool is_exported(const allocation& record) noexcept {
   return record.source->has_exports.load(std::memory_order_relaxed) &&
@@ -87,4 +87,4 @@ inline placement acquire(memory_source& source, const request& asked, observer* 
   return graph != nullptr ? graph->acquire(source, asked, model) : acquire_directly(source, asked, w, model);
 }
 
-}  // namespace hipbuf::inline v2::detail
+}  // namespace hipbuf::inline v3::detail

@@ -1,12 +1,13 @@
 // The idle blocks of one stream, with splitting and merging in constant time. It makes no HIP call.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <hipbuf/detail/pool/size_index.hpp>
 #include <initializer_list>
 #include <utility>
 
-namespace hipbuf::inline v2::detail {
+namespace hipbuf::inline v3::detail {
 
 /// Where to look for a block.
 enum class search : std::uint8_t {
@@ -29,9 +30,9 @@ class free_lists {
 
   /// An idle block of exactly `bytes`, a positive multiple of the granule, or null.
   /// @throws std::bad_alloc, with nothing changed.
-  block* take(std::size_t bytes, search where) {
-    if (bytes <= tiny && tiny_[bytes / granule].count != 0) {
-      tiny_bin& bin = tiny_[bytes / granule];
+  [[gnu::always_inline]] block* take(std::size_t bytes, search where) {
+    if (bytes <= binned_ && bins_[bytes / granule].count != 0) {
+      size_bin& bin = bins_[bytes / granule];
       idle_ -= bytes;
       --bin.count;
       return std::exchange(bin.top, bin.top->next);
@@ -42,7 +43,8 @@ class free_lists {
       return std::exchange(stack_, stack_->next);
     }
     reserve_spare();
-    block* b = where == search::own_tier && bytes < large ? indices_[tier_of(bytes)].find(bytes) : nullptr;
+    const bool nothing_to_unstack = bytes < large && (where == search::own_tier || stack_ == nullptr);
+    block* b = nothing_to_unstack ? indices_[tier_of(bytes)].find(bytes) : nullptr;
     if (b != nullptr) {
       remove(*b);
     } else {
@@ -66,13 +68,17 @@ class free_lists {
 
   void give(block* b) noexcept {
     idle_ += b->bytes;
-    if (b->bytes <= tiny && tiny_[b->bytes / granule].count != most_of_a_tiny_size) {
-      tiny_bin& bin = tiny_[b->bytes / granule];
+    if (b->bytes <= binned_ && bins_[b->bytes / granule].count < bin_depth()) {
+      size_bin& bin = bins_[b->bytes / granule];
       ++bin.count;
       b->next = std::exchange(bin.top, b);
       return;
     }
-    if (b->bytes < large) return splits_ < many_blocks ? merge(b) : merge_later(b);
+    if (b->bytes < large) {
+      if (splits_ < many_blocks) return merge(b);
+      binned_ = std::clamp(static_cast<std::size_t>(splits_), binned_, most_binned);
+      return merge_later(b);
+    }
     if (stacked_bytes_ != b->bytes) unstack();
     stacked_bytes_ = b->bytes;
     b->next = std::exchange(stack_, b);
@@ -114,7 +120,7 @@ class free_lists {
   }
 
   /// Takes a block that is in a list of its size.
-  void remove(block& b) noexcept {
+  [[gnu::always_inline]] void remove(block& b) noexcept {
     unlink(&b);
     idle_ -= b.bytes;
   }
@@ -153,9 +159,10 @@ class free_lists {
   /// Does the merging that was put off.
   void merge_all() noexcept {
     unstack();
-    for (tiny_bin& bin : tiny_) {
-      for (; bin.count != 0; --bin.count) merge(std::exchange(bin.top, bin.top->next));
+    for (std::size_t units = 1; units <= binned_ / granule; ++units) {
+      for (size_bin& bin = bins_[units]; bin.count != 0; --bin.count) merge(std::exchange(bin.top, bin.top->next));
     }
+    binned_ = least_binned;
     for (block*& b : pending_) {
       if (b != nullptr) merge(std::exchange(b, nullptr));
     }
@@ -170,10 +177,11 @@ class free_lists {
   [[nodiscard]] std::size_t whole_chunk_bytes() const noexcept { return whole_; }
 
  private:
-  /// A few freed blocks of each size up to this stay unmerged too, until no other block will do.
-  static constexpr std::size_t tiny = 4 * kibibyte;
-  static constexpr std::size_t most_of_a_tiny_size = 8;
-  struct tiny_bin {
+  /// Some freed blocks of each small size stay unmerged too, until no other block will do. The more blocks there are,
+  /// the more a merge waits for their records and the less these bytes matter, so the limit grows by a byte a block.
+  static constexpr std::size_t least_binned = 4 * kibibyte;
+  static constexpr std::size_t most_binned = 32 * kibibyte;
+  struct size_bin {
     block* top = nullptr;
     std::size_t count = 0;
   };
@@ -182,7 +190,10 @@ class free_lists {
   /// A large block is out of proportion if it is this many times the request.
   static constexpr std::size_t oversize = 32;
 
-  [[nodiscard]] block* find(std::size_t bytes, search where) const noexcept {
+  /// How many of each size: from 8 to 64.
+  [[nodiscard]] std::size_t bin_depth() const noexcept { return binned_ / 512; }
+
+  [[nodiscard, gnu::always_inline]] block* find(std::size_t bytes, search where) const noexcept {
     const unsigned own = tier_of(bytes);
     if (where == search::own_tier) {
       block* const b = indices_[own].find(bytes);
@@ -262,8 +273,9 @@ class free_lists {
   block* stack_ = nullptr;
   std::size_t stacked_bytes_ = 0;  ///< The size of each block there.
   block* spares_ = nullptr;
-  tiny_bin tiny_[tiny / granule + 1];
+  std::size_t binned_ = least_binned;  ///< The largest size that a bin may hold.
+  size_bin bins_[most_binned / granule + 1];
   size_index indices_[tiers];
 };
 
-}  // namespace hipbuf::inline v2::detail
+}  // namespace hipbuf::inline v3::detail

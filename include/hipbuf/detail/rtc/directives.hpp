@@ -10,7 +10,7 @@
 #include <set>
 #include <vector>
 
-namespace hipbuf::inline v2::detail::rtc {
+namespace hipbuf::inline v3::detail::rtc {
 
 /// Takes the texts of one program in any order, since a macro of one may be used in another.
 class directive_reader {
@@ -185,4 +185,4 @@ class directive_reader {
   bool sure_ = true;
 };
 
-}  // namespace hipbuf::inline v2::detail::rtc
+}  // namespace hipbuf::inline v3::detail::rtc

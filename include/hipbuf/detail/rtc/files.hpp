@@ -11,7 +11,7 @@
 #include <string>
 #include <string_view>
 
-namespace hipbuf::inline v2::detail::rtc {
+namespace hipbuf::inline v3::detail::rtc {
 
 namespace fs = std::filesystem;
 
@@ -51,4 +51,4 @@ inline std::optional<std::string_view> unpack(std::string_view& from) noexcept {
 
 inline std::string digest(std::string_view bytes) { return std::to_string(std::hash<std::string_view>{}(bytes)); }
 
-}  // namespace hipbuf::inline v2::detail::rtc
+}  // namespace hipbuf::inline v3::detail::rtc

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-namespace hipbuf::inline v2::detail::rtc {
+namespace hipbuf::inline v3::detail::rtc {
 
 /// `-name`, `-name=value`, or the two words `-name value`.
 struct flag {
@@ -84,4 +84,4 @@ inline bool is_self_contained(const flag& f) noexcept {
   return is_listed(feature, f.name[1] == 'f' ? plain_features : plain_machine_features);
 }
 
-}  // namespace hipbuf::inline v2::detail::rtc
+}  // namespace hipbuf::inline v3::detail::rtc

@@ -4,7 +4,7 @@
 #include <hipbuf/detail/rtc/text.hpp>
 #include <optional>
 
-namespace hipbuf::inline v2::detail::rtc {
+namespace hipbuf::inline v3::detail::rtc {
 
 inline constexpr std::string_view line_blanks = " \t\f\v";
 
@@ -75,4 +75,4 @@ inline std::optional<std::string> without_comments(std::string_view text) {
   }
 }
 
-}  // namespace hipbuf::inline v2::detail::rtc
+}  // namespace hipbuf::inline v3::detail::rtc

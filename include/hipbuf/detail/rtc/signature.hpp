@@ -5,7 +5,7 @@
 #define HIPBUF_DETAIL_RTC_SIGNATURE_HPP
 
 namespace hipbuf {
-inline namespace v2 {
+inline namespace v3 {
 
 /// @cond
 template <class T>
@@ -169,7 +169,7 @@ struct signature_record {
 
 }  // namespace rtc
 }  // namespace detail
-}  // namespace v2
+}  // namespace v3
 }  // namespace hipbuf
 
 // What follows a program's source names only these, since its macros may have taken any shorter word.

@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-namespace hipbuf::inline v2::detail::rtc {
+namespace hipbuf::inline v3::detail::rtc {
 
 inline constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
 
@@ -69,4 +69,4 @@ inline bool is_listed(std::string_view item, std::string_view list) noexcept {
   return false;
 }
 
-}  // namespace hipbuf::inline v2::detail::rtc
+}  // namespace hipbuf::inline v3::detail::rtc

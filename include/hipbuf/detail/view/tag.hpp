@@ -1,7 +1,7 @@
 // What ties a span or view to the allocation that it is of.
 #pragma once
 
-namespace hipbuf::inline v2::detail {
+namespace hipbuf::inline v3::detail {
 
 struct allocation;
 
@@ -15,4 +15,4 @@ struct view_tag {
 
 inline constexpr unsigned tag_marker = 0xD3B7A91EU;
 
-}  // namespace hipbuf::inline v2::detail
+}  // namespace hipbuf::inline v3::detail

@@ -26,7 +26,7 @@ HIPBUF_SIM_SHARED inline thread_local dim3 threadIdx, blockIdx, blockDim, gridDi
 inline constexpr int warpSize = 64;
 
 namespace hipbuf {
-inline namespace v2 {
+inline namespace v3 {
 namespace sim {
 namespace detail {
 
@@ -84,7 +84,7 @@ T update(T* address, Change change) {
 
 }  // namespace detail
 }  // namespace sim
-}  // namespace v2
+}  // namespace v3
 }  // namespace hipbuf
 
 // It is static since another version of the simulator, with state of its own, may be in the process.

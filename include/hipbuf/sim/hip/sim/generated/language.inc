@@ -28,7 +28,7 @@ HIPBUF_SIM_SHARED inline thread_local dim3 threadIdx, blockIdx, blockDim, gridDi
 inline constexpr int warpSize = 64;
 
 namespace hipbuf {
-inline namespace v2 {
+inline namespace v3 {
 namespace sim {
 namespace detail {
 
@@ -86,7 +86,7 @@ T update(T* address, Change change) {
 
 }  // namespace detail
 }  // namespace sim
-}  // namespace v2
+}  // namespace v3
 }  // namespace hipbuf
 
 
@@ -159,7 +159,7 @@ static inline unsigned __lane_id() {
 }
 
 namespace hipbuf {
-inline namespace v2 {
+inline namespace v3 {
 namespace sim {
 namespace detail {
 
@@ -198,7 +198,7 @@ inline lane_mask vote(bool predicate, lane_mask mask, int line) {
 
 }  // namespace detail
 }  // namespace sim
-}  // namespace v2
+}  // namespace v3
 }  // namespace hipbuf
 
 

@@ -84,7 +84,12 @@ inline placement acquire_directly(memory_source& source, const request& asked, o
 /// The same, by way of the graph that the request's stream is being captured into, if there is one.
 inline placement acquire(memory_source& source, const request& asked, observer* w, allocation* model = nullptr) {
   recorder* const graph = asked.stream != nullptr ? recorder_of(*asked.stream, asked.where) : nullptr;
-  return graph != nullptr ? graph->acquire(source, asked, model) : acquire_directly(source, asked, w, model);
+  if (graph != nullptr) return graph->acquire(source, asked, model);
+  const bool usual = w == nullptr && model == nullptr && asked.alignment <= base_alignment &&
+                     active_listener.load(std::memory_order_acquire) == nullptr;
+  if (!usual) return acquire_directly(source, asked, w, model);
+  allocation* const record = source.allocate(asked.bytes, asked);
+  return {record != nullptr ? record->base : nullptr, record};
 }
 
 }  // namespace hipbuf::inline v3::detail

@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.21...4.0)
-project(hipbuf VERSION 0.2.0 DESCRIPTION "Owns GPU memory and moves data in and out of it, on HIP" LANGUAGES CXX)
+project(hipbuf VERSION 0.3.0 DESCRIPTION "Owns GPU memory and moves data in and out of it, on HIP" LANGUAGES CXX)
 
 # The targets come from the same file as they do after an install, and find_package(hipbuf) finds this checkout.
 set(hipbuf_DIR "${PROJECT_SOURCE_DIR}/cmake")

@@ -9,6 +9,7 @@ import sys
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent / "include" / "hipbuf"
+RELEASE = "detail/base/release.hpp"
 
 # Each folder of detail/ may include those before it. The public headers beside it are those that folders include.
 CORE = {
@@ -67,7 +68,15 @@ def main() -> None:
             faults += [f"{header} stands in for HIP, and includes {h}" for h in includes[header]]
         else:
             faults += faults_of(header, text, includes[header])
-    graphlib.TopologicalSorter(includes).prepare()  # raises for a cycle
+    sees_release = {RELEASE}
+    for header in graphlib.TopologicalSorter(includes).static_order():  # raises for a cycle
+        if header.startswith(("sim/", "bindings/")) or sees_release.intersection(includes.get(header, [])):
+            sees_release.add(header)
+        elif header in includes and "inline HIPBUF_RELEASE" in (ROOT / header).read_text(encoding="utf-8"):
+            faults.append(f"{header} opens the inline namespace, and does not include {RELEASE}")
+    version = re.findall(r"project\(hipbuf VERSION (\d+)\.(\d+)", (ROOT.parents[1] / "CMakeLists.txt").read_text())[0]
+    if f"HIPBUF_RELEASE v{'_'.join(version)}\n" not in (ROOT / RELEASE).read_text():
+        faults.append(f"{RELEASE} does not follow the version in CMakeLists.txt")
     sys.exit("\n".join(faults) or None)
 
 

@@ -7,7 +7,7 @@ set(generated "${PROJECT_BINARY_DIR}/package")
 configure_package_config_file(cmake/installed-config.cmake.in "${generated}/hipbuf-config.cmake"
   INSTALL_DESTINATION "${package_dir}" PATH_VARS CMAKE_INSTALL_INCLUDEDIR)
 write_basic_package_version_file("${generated}/hipbuf-config-version.cmake"
-  COMPATIBILITY SameMajorVersion ARCH_INDEPENDENT)
+  COMPATIBILITY SameMinorVersion ARCH_INDEPENDENT)
 
 install(DIRECTORY include/hipbuf TYPE INCLUDE)
 install(FILES LICENSE TYPE DOC)

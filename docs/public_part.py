@@ -7,7 +7,7 @@ import re
 import sys
 from pathlib import Path
 
-VERSION = re.compile(r"::inline v\d+")
+VERSION = re.compile(r"::inline HIPBUF_RELEASE")
 NAME = r"namespace (?:hipbuf::)?detail(?:::rtc)?"
 DETAIL = re.compile(rf"^({NAME} \{{\n)(.*?)(^\}}  // {NAME}$)", re.M | re.S)
 BASES = "span_base|view_base|owner_base|host_owner|basic_buffer|basic_pool"

@@ -8,7 +8,7 @@
 #include <hipbuf/device_buffer.hpp>
 #include <utility>
 
-namespace hipbuf::inline v3 {
+namespace hipbuf::inline HIPBUF_RELEASE {
 
 /// A buffer that owns the `n` elements at `pointer`, and is tracked like any other. Freeing it waits for the device, as
 /// `hipFree` does, and then calls `deleter(pointer)` with that device current; what that throws goes to the error
@@ -41,4 +41,4 @@ template <class T>
   return adopt(pointer, n, [](T* p) { detail::check_call(hipFree(p), "hipFree", {}); });
 }
 
-}  // namespace hipbuf::inline v3
+}  // namespace hipbuf::inline HIPBUF_RELEASE

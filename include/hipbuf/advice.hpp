@@ -5,7 +5,7 @@
 #include <hipbuf/detail/memory/tracking.hpp>
 #include <hipbuf/managed_buffer.hpp>
 
-namespace hipbuf::inline v3 {
+namespace hipbuf::inline HIPBUF_RELEASE {
 
 /// How managed memory will be used. Each `unset_` undoes the one before it.
 enum class advice : unsigned char {
@@ -108,4 +108,4 @@ void advise_for_host(Memory&& memory, advice what, call_site where = call_site::
   if (const auto v = detail::view_of(memory); !v.empty()) detail::give_advice(detail::section_of(v), what, -1, where);
 }
 
-}  // namespace hipbuf::inline v3
+}  // namespace hipbuf::inline HIPBUF_RELEASE

@@ -8,7 +8,7 @@
 #include <hipbuf/view.hpp>
 #include <string>
 
-namespace hipbuf::inline v3 {
+namespace hipbuf::inline HIPBUF_RELEASE {
 
 /// Whether checked mode is on.
 /// @throws usage_error if `HIPBUF_CHECK` is malformed.
@@ -80,4 +80,4 @@ inline void check_guards(call_site where = call_site::here()) { detail::check_gu
   return detail::allocation_sites(where);
 }
 
-}  // namespace hipbuf::inline v3
+}  // namespace hipbuf::inline HIPBUF_RELEASE

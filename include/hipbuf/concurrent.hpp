@@ -5,7 +5,7 @@
 #include <hipbuf/detail/launch/kernel_argument.hpp>
 #include <hipbuf/view.hpp>
 
-namespace hipbuf::inline v3 {
+namespace hipbuf::inline HIPBUF_RELEASE {
 
 /// An owner, span or view as a kernel's argument, with the promise that the kernel's writes to it are atomic or
 /// disjoint from those of other such uses. Checked mode lets two such uses overlap in time, and still reports a race
@@ -16,4 +16,4 @@ template <detail::operand Memory>
   return detail::concurrent_use<detail::view_type_of<Memory>>{detail::view_of(memory)};
 }
 
-}  // namespace hipbuf::inline v3
+}  // namespace hipbuf::inline HIPBUF_RELEASE

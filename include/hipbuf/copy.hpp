@@ -11,7 +11,7 @@
 #include <hipbuf/view.hpp>
 #include <utility>
 
-namespace hipbuf::inline v3 {
+namespace hipbuf::inline HIPBUF_RELEASE {
 
 class copy_batch;
 
@@ -102,4 +102,4 @@ inline constexpr detail::fill_function<false> fill_async{};
 /// brings, as does the CMake target `hipbuf::kernels`. Without them, fills and strided copies are slower.
 [[nodiscard]] inline bool has_kernels() { return detail::kernel_tables != nullptr; }
 
-}  // namespace hipbuf::inline v3
+}  // namespace hipbuf::inline HIPBUF_RELEASE

@@ -6,7 +6,7 @@
 #include <hipbuf/detail/batch/api.hpp>
 #include <memory>
 
-namespace hipbuf::inline v3 {
+namespace hipbuf::inline HIPBUF_RELEASE {
 
 /// Copies of any ranks and element types, checked and planned once. `copy_async(batch, s)` queues them all, in no order
 /// among themselves, and `copy(batch)` or `copy(batch, s)` waits. Those are ordered as a single copy is and throw what
@@ -53,4 +53,4 @@ class copy_batch {
   std::shared_ptr<detail::batch> members_;
 };
 
-}  // namespace hipbuf::inline v3
+}  // namespace hipbuf::inline HIPBUF_RELEASE

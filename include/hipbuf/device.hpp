@@ -13,7 +13,7 @@
 #include <string>
 #include <string_view>
 
-namespace hipbuf::inline v3 {
+namespace hipbuf::inline HIPBUF_RELEASE {
 
 /// A device's memory, in bytes.
 struct memory_info {
@@ -203,4 +203,4 @@ inline void shutdown() {
   for (detail::service* s = detail::process().services; s != nullptr; s = s->next) s->shut_down();
 }
 
-}  // namespace hipbuf::inline v3
+}  // namespace hipbuf::inline HIPBUF_RELEASE

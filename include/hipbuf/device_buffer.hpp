@@ -9,7 +9,7 @@
 #include <hipbuf/stream.hpp>
 #include <hipbuf/view.hpp>
 
-namespace hipbuf::inline v3 {
+namespace hipbuf::inline HIPBUF_RELEASE {
 
 /// Owns elements in device memory, aligned to 256 bytes or to `T` if that is more. It is move-only.
 /// Made without a stream it owns a `hipMalloc` allocation, and freeing it waits for the whole device.
@@ -130,4 +130,4 @@ template <detail::operand Range>
   return detail::upload(range, {"to_device_async", &info_of(s), false, where}, s);
 }
 
-}  // namespace hipbuf::inline v3
+}  // namespace hipbuf::inline HIPBUF_RELEASE

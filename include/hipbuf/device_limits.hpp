@@ -6,7 +6,7 @@
 #include <cstddef>
 #include <hipbuf/detail/base/config.hpp>
 
-namespace hipbuf::inline v3 {
+namespace hipbuf::inline HIPBUF_RELEASE {
 
 /// What a device allows a kernel.
 struct device_limits {
@@ -18,4 +18,4 @@ struct device_limits {
   std::array<std::size_t, 3> max_grid{};    ///< The most blocks along each axis of a grid.
 };
 
-}  // namespace hipbuf::inline v3
+}  // namespace hipbuf::inline HIPBUF_RELEASE

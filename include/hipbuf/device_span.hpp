@@ -5,7 +5,7 @@
 #include <hipbuf/detail/view/span_base.hpp>
 #include <hipbuf/device_view.hpp>
 
-namespace hipbuf::inline v3 {
+namespace hipbuf::inline HIPBUF_RELEASE {
 
 /// Contiguous elements in device memory that something else owns. It is cheap to copy and to pass to a kernel.
 /// It has no `begin` and `end`, with which it would pass for a host range.
@@ -32,4 +32,4 @@ class device_span : public detail::span_base<T, detail::device_space> {
 template <class T, detail::integer I>
 device_span(T*, I) -> device_span<T>;
 
-}  // namespace hipbuf::inline v3
+}  // namespace hipbuf::inline HIPBUF_RELEASE

@@ -4,7 +4,7 @@
 
 #include <hipbuf/detail/view/view_base.hpp>
 
-namespace hipbuf::inline v3 {
+namespace hipbuf::inline HIPBUF_RELEASE {
 
 /// An array of `Rank` axes with signed strides, in device memory that something else owns.
 template <class T, detail::size_t Rank>
@@ -25,4 +25,4 @@ class device_view : public detail::view_base<T, Rank, detail::device_space> {
 #endif
 };
 
-}  // namespace hipbuf::inline v3
+}  // namespace hipbuf::inline HIPBUF_RELEASE

@@ -5,7 +5,7 @@
 #include <cstddef>
 #include <hipbuf/detail/base/count.hpp>
 
-namespace hipbuf::inline v3 {
+namespace hipbuf::inline HIPBUF_RELEASE {
 
 /// The extents of a grid or a block. Unlike `dim3` it takes any integer type, and narrows nothing.
 struct dimensions {
@@ -25,4 +25,4 @@ struct dimensions {
   friend bool operator==(const dimensions&, const dimensions&) = default;
 };
 
-}  // namespace hipbuf::inline v3
+}  // namespace hipbuf::inline HIPBUF_RELEASE

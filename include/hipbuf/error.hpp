@@ -8,7 +8,7 @@
 #include <hipbuf/exceptions.hpp>
 #include <hipbuf/grid_stride.hpp>
 
-namespace hipbuf::inline v3 {
+namespace hipbuf::inline HIPBUF_RELEASE {
 
 /// Receives errors that cannot be thrown: those in destructors, in host callbacks and at exit.
 /// It may be called from any thread, and must neither throw nor call HIP.
@@ -25,4 +25,4 @@ inline error_handler set_error_handler(error_handler handler) noexcept {
   return detail::errors().handler.exchange(handler);
 }
 
-}  // namespace hipbuf::inline v3
+}  // namespace hipbuf::inline HIPBUF_RELEASE

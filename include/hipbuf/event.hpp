@@ -7,7 +7,7 @@
 #include <mutex>
 #include <utility>
 
-namespace hipbuf::inline v3 {
+namespace hipbuf::inline HIPBUF_RELEASE {
 
 class stream_ref;
 
@@ -81,4 +81,4 @@ class event {
   detail::recording state_;
 };
 
-}  // namespace hipbuf::inline v3
+}  // namespace hipbuf::inline HIPBUF_RELEASE

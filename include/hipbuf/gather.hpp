@@ -6,7 +6,7 @@
 #include <hipbuf/detail/batch/api.hpp>
 #include <type_traits>
 
-namespace hipbuf::inline v3 {
+namespace hipbuf::inline HIPBUF_RELEASE {
 
 namespace detail {
 
@@ -68,4 +68,4 @@ inline constexpr detail::by_index_function<true, true> scatter{};
 /// `scatter_async(packed, indices, values, stream)` queues that.
 inline constexpr detail::by_index_function<true, false> scatter_async{};
 
-}  // namespace hipbuf::inline v3
+}  // namespace hipbuf::inline HIPBUF_RELEASE

@@ -9,7 +9,7 @@
 #include <memory>
 #include <utility>
 
-namespace hipbuf::inline v3 {
+namespace hipbuf::inline HIPBUF_RELEASE {
 
 /// Work from `capture`. It knows every buffer that the work names, and holds the pooled ones that were made during the
 /// capture, its batches' plans and its run-time kernels. It is move-only, and threads may launch it together.
@@ -56,4 +56,4 @@ template <std::invocable Function>
   return {detail::from_parts{}, detail::capture_graph(detail::stream_info(info_of(s)), work, &call, where)};
 }
 
-}  // namespace hipbuf::inline v3
+}  // namespace hipbuf::inline HIPBUF_RELEASE

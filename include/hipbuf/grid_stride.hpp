@@ -4,7 +4,7 @@
 
 #include <hipbuf/detail/base/count.hpp>
 
-namespace hipbuf::inline v3 {
+namespace hipbuf::inline HIPBUF_RELEASE {
 
 #ifdef HIPBUF_DETAIL_DEVICE
 /// This thread's share of the indices below `n`, so that a kernel is right for any grid along x:
@@ -36,4 +36,4 @@ class grid_stride {
 };
 #endif
 
-}  // namespace hipbuf::inline v3
+}  // namespace hipbuf::inline HIPBUF_RELEASE

@@ -6,7 +6,7 @@
 #include <hipbuf/host_view.hpp>
 #include <span>
 
-namespace hipbuf::inline v3 {
+namespace hipbuf::inline HIPBUF_RELEASE {
 
 /// Contiguous elements in host memory that something else owns. Unlike a `std::span`, one taken from a pinned owner
 /// knows that owner, so that the library can tell when it is gone.
@@ -33,7 +33,7 @@ class host_span : public detail::span_base<T, detail::host_space> {
 template <class T, detail::integer I>
 host_span(T*, I) -> host_span<T>;
 
-}  // namespace hipbuf::inline v3
+}  // namespace hipbuf::inline HIPBUF_RELEASE
 
 /// @cond
 template <class T>

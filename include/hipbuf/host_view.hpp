@@ -5,7 +5,7 @@
 #include <cstddef>
 #include <hipbuf/detail/view/view_base.hpp>
 
-namespace hipbuf::inline v3 {
+namespace hipbuf::inline HIPBUF_RELEASE {
 
 /// An array of `Rank` axes with signed strides, in host memory that something else owns.
 template <class T, std::size_t Rank>
@@ -21,4 +21,4 @@ class host_view : public detail::view_base<T, Rank, detail::host_space> {
   }
 };
 
-}  // namespace hipbuf::inline v3
+}  // namespace hipbuf::inline HIPBUF_RELEASE

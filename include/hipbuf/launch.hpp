@@ -9,7 +9,7 @@
 #include <hipbuf/view.hpp>
 #include <utility>
 
-namespace hipbuf::inline v3 {
+namespace hipbuf::inline HIPBUF_RELEASE {
 
 namespace detail {
 
@@ -69,4 +69,4 @@ void launch(void (*kernel)(Parameters...), const launch_config& config, const de
   }
 }
 
-}  // namespace hipbuf::inline v3
+}  // namespace hipbuf::inline HIPBUF_RELEASE

@@ -7,7 +7,7 @@
 #include <hipbuf/dimensions.hpp>
 #include <hipbuf/error.hpp>
 
-namespace hipbuf::inline v3 {
+namespace hipbuf::inline HIPBUF_RELEASE {
 
 /// How many threads a kernel gets, and how much dynamic shared memory.
 struct launch_config {
@@ -45,4 +45,4 @@ inline std::size_t blocks_for(count n, count block) {
   return {std::min<std::size_t>(detail::blocks_for(n, block), 65536), block.value};
 }
 
-}  // namespace hipbuf::inline v3
+}  // namespace hipbuf::inline HIPBUF_RELEASE

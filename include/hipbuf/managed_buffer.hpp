@@ -9,7 +9,7 @@
 #include <hipbuf/stream.hpp>
 #include <hipbuf/view.hpp>
 
-namespace hipbuf::inline v3 {
+namespace hipbuf::inline HIPBUF_RELEASE {
 
 /// Owns elements that both the host and kernels may index. To `copy` and `launch` they are the device's.
 template <class T>
@@ -28,4 +28,4 @@ class managed_buffer : public detail::basic_buffer<T, detail::memory_kind::manag
   }
 };
 
-}  // namespace hipbuf::inline v3
+}  // namespace hipbuf::inline HIPBUF_RELEASE

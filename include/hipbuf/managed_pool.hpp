@@ -5,7 +5,7 @@
 #include <hipbuf/detail/check/api.hpp>
 #include <hipbuf/detail/pool/basic_pool.hpp>
 
-namespace hipbuf::inline v3 {
+namespace hipbuf::inline HIPBUF_RELEASE {
 
 /// Managed memory for `managed_buffer<T>(n, stream, pool)`. The host may write such a buffer at once: a block is
 /// handed out again only when the work that was queued before it was freed is complete.
@@ -19,4 +19,4 @@ class managed_pool : public detail::basic_pool<detail::memory_kind::managed> {
       : basic_pool(d.id(), options, where) {}
 };
 
-}  // namespace hipbuf::inline v3
+}  // namespace hipbuf::inline HIPBUF_RELEASE

@@ -6,7 +6,7 @@
 #include <hipbuf/detail/base/config.hpp>
 #include <string>
 
-namespace hipbuf::inline v3 {
+namespace hipbuf::inline HIPBUF_RELEASE {
 
 /// The live memory of one kind that one line allocated.
 struct memory_holder {
@@ -17,4 +17,4 @@ struct memory_holder {
   std::size_t buffers = 0;  ///< How many allocations that is.
 };
 
-}  // namespace hipbuf::inline v3
+}  // namespace hipbuf::inline HIPBUF_RELEASE

@@ -8,7 +8,7 @@
 #include <hipbuf/detail/pool/basic_pool.hpp>
 #include <memory>
 
-namespace hipbuf::inline v3 {
+namespace hipbuf::inline HIPBUF_RELEASE {
 
 /// Device memory for `device_buffer<T>(n, stream, pool)`. It is move-only, and threads may share it.
 class memory_pool : public detail::basic_pool<detail::memory_kind::device> {
@@ -54,4 +54,4 @@ namespace detail {
   return detail::start_default_pool(pools[d.id()], d.id(), where);
 }
 
-}  // namespace hipbuf::inline v3
+}  // namespace hipbuf::inline HIPBUF_RELEASE

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-namespace hipbuf::inline v3 {
+namespace hipbuf::inline HIPBUF_RELEASE {
 
 namespace detail {
 
@@ -33,4 +33,4 @@ template <class Unused = void>
   return report.empty() ? "no memory is held\n" : detail::holders_text(report).substr(1) + "\n";
 }
 
-}  // namespace hipbuf::inline v3
+}  // namespace hipbuf::inline HIPBUF_RELEASE

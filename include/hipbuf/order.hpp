@@ -4,7 +4,7 @@
 
 #include <hipbuf/detail/base/config.hpp>
 
-namespace hipbuf::inline v3 {
+namespace hipbuf::inline HIPBUF_RELEASE {
 
 /// The order of a packed array's elements.
 enum class order : unsigned char {
@@ -16,4 +16,4 @@ inline constexpr order row_major = order::row_major;
 /// Short for order::column_major.
 inline constexpr order column_major = order::column_major;
 
-}  // namespace hipbuf::inline v3
+}  // namespace hipbuf::inline HIPBUF_RELEASE

@@ -8,7 +8,7 @@
 #include <mutex>
 #include <utility>
 
-namespace hipbuf::inline v3 {
+namespace hipbuf::inline HIPBUF_RELEASE {
 
 /// Is told the device and the bytes of an allocation that cannot be served, and gives whether to try it again.
 using out_of_memory_handler = std::function<bool(device, std::size_t)>;
@@ -49,4 +49,4 @@ inline out_of_memory_handler set_out_of_memory_handler(out_of_memory_handler han
   return std::exchange(detail::the_shortage_handler().function, std::move(handler));
 }
 
-}  // namespace hipbuf::inline v3
+}  // namespace hipbuf::inline HIPBUF_RELEASE

@@ -8,7 +8,7 @@
 #include <hipbuf/detail/owner/basic_buffer.hpp>
 #include <type_traits>
 
-namespace hipbuf::inline v3 {
+namespace hipbuf::inline HIPBUF_RELEASE {
 
 /// Gives a container pinned memory, so that `copy_async` of it only queues. The library tracks it as a pinned_buffer's,
 /// so the container may be destroyed while a transfer is queued, and may grow under an upload.
@@ -51,4 +51,4 @@ class pinned_allocator {
   }
 };
 
-}  // namespace hipbuf::inline v3
+}  // namespace hipbuf::inline HIPBUF_RELEASE

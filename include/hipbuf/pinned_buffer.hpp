@@ -9,7 +9,7 @@
 #include <hipbuf/stream.hpp>
 #include <hipbuf/view.hpp>
 
-namespace hipbuf::inline v3 {
+namespace hipbuf::inline HIPBUF_RELEASE {
 
 /// Owns elements in page-locked host memory, which every device copies to and from without making the host wait.
 /// It is a contiguous range. It may be dropped while a transfer is queued.
@@ -29,4 +29,4 @@ class pinned_buffer : public detail::basic_buffer<T, detail::memory_kind::pinned
   }
 };
 
-}  // namespace hipbuf::inline v3
+}  // namespace hipbuf::inline HIPBUF_RELEASE

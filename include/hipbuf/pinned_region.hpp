@@ -9,7 +9,7 @@
 #include <hipbuf/view.hpp>
 #include <span>
 
-namespace hipbuf::inline v3 {
+namespace hipbuf::inline HIPBUF_RELEASE {
 
 /// Keeps a range of the caller's memory page-locked, so that copies of it, by any name, are as those of a
 /// pinned_buffer. It is move-only. Destroying it waits for the library's transfers; the memory must outlive it.
@@ -43,4 +43,4 @@ class pinned_region : public detail::host_owner<T, detail::host_space> {
 template <detail::lasting_range Range>
 pinned_region(Range&&) -> pinned_region<detail::range_element<Range>>;
 
-}  // namespace hipbuf::inline v3
+}  // namespace hipbuf::inline HIPBUF_RELEASE

@@ -7,7 +7,7 @@
 #include <numeric>
 #include <utility>
 
-namespace hipbuf::inline v3 {
+namespace hipbuf::inline HIPBUF_RELEASE {
 
 /// Owns `rows` by `columns` elements in device memory, with every row starting on a multiple of 256 bytes.
 /// It is move-only. `copy`, `fill` and `launch` take it as its view, and never touch the padding.
@@ -82,4 +82,4 @@ class pitched_buffer {
   device_view<T, 2> view_;
 };
 
-}  // namespace hipbuf::inline v3
+}  // namespace hipbuf::inline HIPBUF_RELEASE

@@ -6,7 +6,7 @@
 #include <hipbuf/resource.hpp>
 #include <limits>
 
-namespace hipbuf::inline v3 {
+namespace hipbuf::inline HIPBUF_RELEASE {
 
 /// Where a pool of device memory gets its chunks.
 enum class pool_backing : unsigned char {
@@ -31,4 +31,4 @@ struct pool_options {
   resource upstream{};  // NOLINT(readability-redundant-member-init): lets callers omit it without a warning
 };
 
-}  // namespace hipbuf::inline v3
+}  // namespace hipbuf::inline HIPBUF_RELEASE

@@ -5,7 +5,7 @@
 #include <cstddef>
 #include <hipbuf/detail/base/config.hpp>
 
-namespace hipbuf::inline v3 {
+namespace hipbuf::inline HIPBUF_RELEASE {
 
 /// A pool's figures. Sizes are in bytes.
 struct pool_stats {
@@ -16,4 +16,4 @@ struct pool_stats {
   std::size_t misses = 0;    ///< Allocations for which the pool grew.
 };
 
-}  // namespace hipbuf::inline v3
+}  // namespace hipbuf::inline HIPBUF_RELEASE

@@ -4,7 +4,7 @@
 
 #include <hipbuf/detail/base/count.hpp>
 
-namespace hipbuf::inline v3 {
+namespace hipbuf::inline HIPBUF_RELEASE {
 
 namespace detail {
 
@@ -46,4 +46,4 @@ struct range {
   detail::ptrdiff_t step;   ///< The distance from each index to the next.
 };
 
-}  // namespace hipbuf::inline v3
+}  // namespace hipbuf::inline HIPBUF_RELEASE

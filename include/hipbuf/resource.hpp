@@ -8,7 +8,7 @@
 #include <type_traits>
 #include <utility>
 
-namespace hipbuf::inline v3 {
+namespace hipbuf::inline HIPBUF_RELEASE {
 
 namespace detail {
 
@@ -137,4 +137,4 @@ class resource {
   erased* shared_ = nullptr;
 };
 
-}  // namespace hipbuf::inline v3
+}  // namespace hipbuf::inline HIPBUF_RELEASE

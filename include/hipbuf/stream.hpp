@@ -6,7 +6,7 @@
 #include <string>
 #include <utility>
 
-namespace hipbuf::inline v3 {
+namespace hipbuf::inline HIPBUF_RELEASE {
 
 /// How to make a stream.
 struct stream_options {
@@ -70,4 +70,4 @@ class stream : public stream_ref {
   }
 };
 
-}  // namespace hipbuf::inline v3
+}  // namespace hipbuf::inline HIPBUF_RELEASE

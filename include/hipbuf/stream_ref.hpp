@@ -9,7 +9,7 @@
 #include <type_traits>
 #include <utility>
 
-namespace hipbuf::inline v3 {
+namespace hipbuf::inline HIPBUF_RELEASE {
 
 /// Refers to a stream, ours or foreign, without owning it. Members that use the stream throw usage_error if it is
 /// empty or was ours and has been destroyed, or if they would spoil a capture, and hip_error if the runtime fails.
@@ -153,4 +153,4 @@ inline void event::record(const stream_ref& s, call_site where) {
   state_.record(info_of(s), where);
 }
 
-}  // namespace hipbuf::inline v3
+}  // namespace hipbuf::inline HIPBUF_RELEASE

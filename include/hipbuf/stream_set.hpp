@@ -5,7 +5,7 @@
 #include <hipbuf/stream.hpp>
 #include <vector>
 
-namespace hipbuf::inline v3 {
+namespace hipbuf::inline HIPBUF_RELEASE {
 
 /// Streams numbered from 0, all on one device. Given the name "halo", they are "halo[0]", "halo[1]" and so on.
 class stream_set {
@@ -59,4 +59,4 @@ class stream_set {
   std::vector<stream> streams_;
 };
 
-}  // namespace hipbuf::inline v3
+}  // namespace hipbuf::inline HIPBUF_RELEASE

@@ -5,7 +5,7 @@
 #include <hipbuf/detail/runtime/recording.hpp>
 #include <hipbuf/stream.hpp>
 
-namespace hipbuf::inline v3 {
+namespace hipbuf::inline HIPBUF_RELEASE {
 
 /// Measures the device's time between two points in streams of one device. It can be started again and again.
 /// Every member throws hip_error if the runtime fails.
@@ -58,4 +58,4 @@ class timer {
   bool stopped_ = false;
 };
 
-}  // namespace hipbuf::inline v3
+}  // namespace hipbuf::inline HIPBUF_RELEASE

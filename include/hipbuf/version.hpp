@@ -5,7 +5,7 @@
 #include <compare>
 #include <hipbuf/detail/base/config.hpp>
 
-namespace hipbuf::inline v3 {
+namespace hipbuf::inline HIPBUF_RELEASE {
 
 /// A version or a compute capability.
 struct version {
@@ -19,4 +19,4 @@ struct version {
   friend bool operator==(version a, version b) noexcept { return a.major == b.major && a.minor == b.minor; }
 };
 
-}  // namespace hipbuf::inline v3
+}  // namespace hipbuf::inline HIPBUF_RELEASE

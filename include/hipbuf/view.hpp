@@ -11,7 +11,7 @@
 #include <hipbuf/host_view.hpp>
 #include <utility>
 
-namespace hipbuf::inline v3 {
+namespace hipbuf::inline HIPBUF_RELEASE {
 
 /// The start of any contiguous range, owner or span as a packed array with the given order and extents.
 /// @throws bounds_error if the range is too short.
@@ -49,4 +49,4 @@ template <detail::mdspan_like M>
   return host_view<typename M::element_type, M::rank()>(m, where);
 }
 
-}  // namespace hipbuf::inline v3
+}  // namespace hipbuf::inline HIPBUF_RELEASE

@@ -11,7 +11,7 @@ class Hipbuf(CMakePackage):  # type: ignore[misc]
     manual_download = True
 
     license("MIT")
-    version("0.2.0")
+    version("0.3.0")
 
     variant("rocm", default=True, description="Bring HIP along; without it, only the simulator is available")
 

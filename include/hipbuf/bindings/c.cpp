@@ -6,11 +6,11 @@
 #include "c/status.inc"
 #include "c/streams.inc"
 
-namespace hipbuf::inline v3::detail::c {
+namespace hipbuf::inline HIPBUF_RELEASE::detail::c {
 
 bool exists(std::uint64_t id) noexcept {
   return streams::has(id) || events::has(id) || pools::has(id) || buffers::has(id) || batches::has(id) ||
          programs::has(id) || kernels::has(id);
 }
 
-}  // namespace hipbuf::inline v3::detail::c
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail::c

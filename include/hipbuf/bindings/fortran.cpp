@@ -9,7 +9,7 @@
 
 #include "fortran/descriptors.hpp"
 
-namespace hipbuf::inline v3::detail::fortran {
+namespace hipbuf::inline HIPBUF_RELEASE::detail::fortran {
 namespace {
 
 using descriptor = const CFI_cdesc_t*;
@@ -412,4 +412,4 @@ int hipbuf_f_set_argument(hipbuf_kernel kernel, int index, const array* value, b
 }
 }
 
-}  // namespace hipbuf::inline v3::detail::fortran
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail::fortran

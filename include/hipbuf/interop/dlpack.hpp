@@ -10,7 +10,7 @@
 #include <mutex>
 #include <utility>
 
-namespace hipbuf::inline v3 {
+namespace hipbuf::inline HIPBUF_RELEASE {
 namespace detail {
 
 /// Any device can work on pinned memory. To wait for one that the process does not use would start the runtime on it,
@@ -148,4 +148,4 @@ template <class Managed = DLManagedTensor, class T>
   return detail::export_buffer<Managed>(buffer, &consumer, where);
 }
 
-}  // namespace hipbuf::inline v3
+}  // namespace hipbuf::inline HIPBUF_RELEASE

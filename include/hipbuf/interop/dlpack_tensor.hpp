@@ -12,7 +12,7 @@
 #include <type_traits>
 #include <utility>
 
-namespace hipbuf::inline v3 {
+namespace hipbuf::inline HIPBUF_RELEASE {
 namespace detail {
 
 template <class T>
@@ -212,4 +212,4 @@ class dlpack_tensor {
   std::unique_ptr<Managed, deleter> managed_;
 };
 
-}  // namespace hipbuf::inline v3
+}  // namespace hipbuf::inline HIPBUF_RELEASE

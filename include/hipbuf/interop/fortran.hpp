@@ -10,7 +10,7 @@
 #include <hipbuf/view.hpp>
 #include <type_traits>
 
-namespace hipbuf::inline v3 {
+namespace hipbuf::inline HIPBUF_RELEASE {
 namespace detail {
 
 /// The descriptor's code for `T`, or CFI_type_other if only its size can be checked.
@@ -97,4 +97,4 @@ template <class View>
   return View(static_cast<element*>(array.base_addr), extents, strides, where);
 }
 
-}  // namespace hipbuf::inline v3
+}  // namespace hipbuf::inline HIPBUF_RELEASE

@@ -14,7 +14,7 @@
 #include <random>
 #include <tuple>
 
-namespace hipbuf::inline v3 {
+namespace hipbuf::inline HIPBUF_RELEASE {
 
 /// Names some device memory to another process of the same node. It is trivially copyable: send its bytes.
 class ipc_handle {
@@ -192,4 +192,4 @@ class ipc_mapping {
   buffer elements_;
 };
 
-}  // namespace hipbuf::inline v3
+}  // namespace hipbuf::inline HIPBUF_RELEASE

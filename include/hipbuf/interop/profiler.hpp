@@ -14,7 +14,7 @@
 #define HIPBUF_DETAIL_PROFILER(call) roctx##call
 #endif
 
-namespace hipbuf::inline v3 {
+namespace hipbuf::inline HIPBUF_RELEASE {
 
 /// Names the calling thread's time from here to the end of the scope. Profilers attribute to the range all the work
 /// that is queued during it. Ranges nest.
@@ -33,6 +33,6 @@ class [[nodiscard]] profiler_range {
 /// Names this moment on the calling thread.
 inline void profiler_mark(const std::string& name) noexcept { HIPBUF_DETAIL_PROFILER(MarkA)(name.c_str()); }
 
-}  // namespace hipbuf::inline v3
+}  // namespace hipbuf::inline HIPBUF_RELEASE
 
 #undef HIPBUF_DETAIL_PROFILER

@@ -5,7 +5,7 @@
 #include <hipbuf/pool.hpp>
 #include <vector>
 
-namespace hipbuf::inline v3 {
+namespace hipbuf::inline HIPBUF_RELEASE {
 
 /// Temporary storage in the order of a stream: `thrust::hip::par(allocator).on(s.native())`.
 /// The policy refers to the allocator, and must run on the same stream. It serves one thread at a time.
@@ -59,4 +59,4 @@ class thrust_allocator {
   std::vector<device_buffer<char>> blocks_;  ///< An algorithm holds a few at most.
 };
 
-}  // namespace hipbuf::inline v3
+}  // namespace hipbuf::inline HIPBUF_RELEASE

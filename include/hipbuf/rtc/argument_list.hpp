@@ -8,7 +8,7 @@
 #include <span>
 #include <vector>
 
-namespace hipbuf::inline v3 {
+namespace hipbuf::inline HIPBUF_RELEASE {
 
 /// Arguments that are set by index, in any order, and kept for any number of launches of any kernel. `launch` checks
 /// them. The list holds a copy of each value, and of an owner only its span or view.
@@ -75,4 +75,4 @@ class argument_list {
   std::vector<std::shared_ptr<const void>> values_;  // never changed in place, so copies of the list share them
 };
 
-}  // namespace hipbuf::inline v3
+}  // namespace hipbuf::inline HIPBUF_RELEASE

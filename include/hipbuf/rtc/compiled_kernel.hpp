@@ -8,7 +8,7 @@
 #include <memory>
 #include <string>
 
-namespace hipbuf::inline v3 {
+namespace hipbuf::inline HIPBUF_RELEASE {
 
 /// What one kernel may use, and does use, on one device.
 struct kernel_limits {
@@ -91,4 +91,4 @@ class compiled_kernel {
   std::size_t index_ = 0;
 };
 
-}  // namespace hipbuf::inline v3
+}  // namespace hipbuf::inline HIPBUF_RELEASE

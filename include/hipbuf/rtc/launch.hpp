@@ -9,7 +9,7 @@
 #include <hipbuf/stream.hpp>
 #include <hipbuf/view.hpp>
 
-namespace hipbuf::inline v3 {
+namespace hipbuf::inline HIPBUF_RELEASE {
 
 namespace detail::rtc {
 
@@ -43,4 +43,4 @@ inline void launch(const compiled_kernel& kernel, const launch_config& config, c
   launch_kernel_of(kernel, config, s, arguments_of(arguments));
 }
 
-}  // namespace hipbuf::inline v3
+}  // namespace hipbuf::inline HIPBUF_RELEASE

@@ -6,7 +6,7 @@
 #include <hipbuf/rtc/compiled_kernel.hpp>
 #include <hipbuf/rtc/program_options.hpp>
 
-namespace hipbuf::inline v3 {
+namespace hipbuf::inline HIPBUF_RELEASE {
 
 /// A set of kernels that serves every device. Nothing is compiled until a kernel is asked for.
 /// Copies are cheap and share the kernels, and threads may share one.
@@ -76,4 +76,4 @@ class program {
   std::shared_ptr<state> state_;
 };
 
-}  // namespace hipbuf::inline v3
+}  // namespace hipbuf::inline HIPBUF_RELEASE

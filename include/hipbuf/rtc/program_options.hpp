@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-namespace hipbuf::inline v3 {
+namespace hipbuf::inline HIPBUF_RELEASE {
 
 // NOLINTBEGIN(readability-redundant-member-init): the braces let callers omit members without a warning
 
@@ -31,4 +31,4 @@ struct program_options {
 
 // NOLINTEND(readability-redundant-member-init)
 
-}  // namespace hipbuf::inline v3
+}  // namespace hipbuf::inline HIPBUF_RELEASE

@@ -3,7 +3,7 @@ project(consumer LANGUAGES CXX)
 enable_testing()
 
 if(WAY STREQUAL "find_package")
-  find_package(hipbuf 0.1 REQUIRED)
+  find_package(hipbuf 0.3 REQUIRED)
 elseif(WAY STREQUAL "add_subdirectory")
   add_subdirectory(hipbuf)
 else()

@@ -7,7 +7,7 @@ if(URL)
   FetchContent_Declare(hipbuf GIT_REPOSITORY "${URL}" GIT_TAG "${TAG}")
   FetchContent_MakeAvailable(hipbuf)
 else()
-  find_package(hipbuf 0.2 REQUIRED)
+  find_package(hipbuf 0.3 REQUIRED)
 endif()
 
 add_library(checks STATIC checks.f90)

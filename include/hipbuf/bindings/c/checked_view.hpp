@@ -5,7 +5,7 @@
 
 #include "objects.hpp"
 
-namespace hipbuf::inline v3::detail::c {
+namespace hipbuf::inline HIPBUF_RELEASE::detail::c {
 
 /// Refuses a value that the host could not read.
 inline void require_on_host(const void* value, call_site where) {
@@ -105,4 +105,4 @@ class checked_view {
   std::ptrdiff_t strides_[HIPBUF_MAX_RANK];
 };
 
-}  // namespace hipbuf::inline v3::detail::c
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail::c

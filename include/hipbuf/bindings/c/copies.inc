@@ -3,7 +3,7 @@
 
 #include "checked_view.hpp"
 
-namespace hipbuf::inline v3::detail::c {
+namespace hipbuf::inline HIPBUF_RELEASE::detail::c {
 namespace {
 
 struct batch_object {
@@ -119,4 +119,4 @@ hipbuf_status hipbuf_batch_copy(hipbuf_batch b, const hipbuf_stream* s) { return
 hipbuf_status hipbuf_batch_copy_async(hipbuf_batch b, hipbuf_stream s) { return copy_members(b, &s, false); }
 }
 
-}  // namespace hipbuf::inline v3::detail::c
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail::c

@@ -3,7 +3,7 @@
 
 #include "objects.hpp"
 
-namespace hipbuf::inline v3::detail::c {
+namespace hipbuf::inline HIPBUF_RELEASE::detail::c {
 namespace {
 
 /// OpenMP sees the GPUs that ROCR_VISIBLE_DEVICES leaves, of which these variables may hide or reorder some for HIP
@@ -86,4 +86,4 @@ hipbuf_status hipbuf_shutdown(void) {
 }
 }
 
-}  // namespace hipbuf::inline v3::detail::c
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail::c

@@ -8,7 +8,7 @@
 
 #include "status.hpp"
 
-namespace hipbuf::inline v3::detail::c {
+namespace hipbuf::inline HIPBUF_RELEASE::detail::c {
 
 /// `T` has a `noun` for messages, and a `number` that tells its handles from those of other types.
 template <class T>
@@ -126,4 +126,4 @@ class handle_table {
   static inline constinit std::uint32_t made_ = 0;
 };
 
-}  // namespace hipbuf::inline v3::detail::c
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail::c

@@ -3,7 +3,7 @@
 
 #include "objects.hpp"
 
-namespace hipbuf::inline v3::detail::c {
+namespace hipbuf::inline HIPBUF_RELEASE::detail::c {
 namespace {
 
 memory_kind kind_to_allocate(const hipbuf_memory& memory, call_site where) {
@@ -144,4 +144,4 @@ hipbuf_status hipbuf_identify(const void* address, hipbuf_memory* memory, int* i
 }
 }
 
-}  // namespace hipbuf::inline v3::detail::c
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail::c

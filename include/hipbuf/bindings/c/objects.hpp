@@ -6,7 +6,7 @@
 
 #include "handles.hpp"
 
-namespace hipbuf::inline v3::detail::c {
+namespace hipbuf::inline HIPBUF_RELEASE::detail::c {
 
 struct stream_object {
   static constexpr unsigned number = 1;
@@ -77,4 +77,4 @@ struct buffer_object {
 };
 using buffers = handle_table<buffer_object>;
 
-}  // namespace hipbuf::inline v3::detail::c
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail::c

@@ -3,7 +3,7 @@
 
 #include "checked_view.hpp"
 
-namespace hipbuf::inline v3::detail::c {
+namespace hipbuf::inline HIPBUF_RELEASE::detail::c {
 namespace {
 
 struct program_object {
@@ -151,4 +151,4 @@ hipbuf_status hipbuf_kernel_launch(hipbuf_kernel k, const size_t grid[3], const 
 }
 }
 
-}  // namespace hipbuf::inline v3::detail::c
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail::c

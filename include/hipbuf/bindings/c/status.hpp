@@ -6,7 +6,7 @@
 #include <hipbuf/detail/base/failure.hpp>
 #include <utility>
 
-namespace hipbuf::inline v3::detail::c {
+namespace hipbuf::inline HIPBUF_RELEASE::detail::c {
 
 class invalid_handle : public error {
  public:
@@ -56,4 +56,4 @@ hipbuf_status give(T* result, Action action) noexcept {
   });
 }
 
-}  // namespace hipbuf::inline v3::detail::c
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail::c

@@ -5,7 +5,7 @@
 
 #include "status.hpp"
 
-namespace hipbuf::inline v3::detail::c {
+namespace hipbuf::inline HIPBUF_RELEASE::detail::c {
 namespace {
 
 /// A call may fail after the thread's destructors have run, so this has none. A compiler's log may be cut short.
@@ -58,7 +58,7 @@ void name_in_last_error(const char* name) noexcept {
   (void)std::snprintf(last_message + first_line, sizeof last_message - first_line, " (array \"%s\")", name);
 }
 
-}  // namespace hipbuf::inline v3::detail::c
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail::c
 
 const char* hipbuf_last_error(void) { return hipbuf::detail::c::last_message; }
 

@@ -1,7 +1,7 @@
 // The calls about streams and events.
 #include "objects.hpp"
 
-namespace hipbuf::inline v3::detail::c {
+namespace hipbuf::inline HIPBUF_RELEASE::detail::c {
 namespace {
 
 struct event_object {
@@ -112,4 +112,4 @@ hipbuf_status hipbuf_event_native(hipbuf_event e, void** native) {
 }
 }
 
-}  // namespace hipbuf::inline v3::detail::c
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail::c

@@ -7,7 +7,7 @@
 
 #include "../c/status.hpp"
 
-namespace hipbuf::inline v3::detail::fortran {
+namespace hipbuf::inline HIPBUF_RELEASE::detail::fortran {
 
 /// The intrinsic ones have gfortran's numbers. hipbuf_operands.F90 numbers the others, from `first_other` on.
 enum type_number : int {
@@ -157,4 +157,4 @@ inline void narrow(hipbuf_view& v, const array& a, const integers& first, const 
     v.address = static_cast<std::byte*>(v.address) + static_cast<std::ptrdiff_t>(std::exchange(v.offset, 0));
 }
 
-}  // namespace hipbuf::inline v3::detail::fortran
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail::fortran

@@ -8,7 +8,7 @@
 
 #include "array.hpp"
 
-namespace hipbuf::inline v3::detail::fortran {
+namespace hipbuf::inline HIPBUF_RELEASE::detail::fortran {
 
 inline int type_of(CFI_type_t code) noexcept {
   if (is_fortran_type(code, CFI_type_int)) return integer_type;
@@ -99,4 +99,4 @@ inline int read_gnu(hipbuf_view& v, const gnu_descriptor& given, std::size_t sto
   return intrinsic ? int{given.type} : first_other;
 }
 
-}  // namespace hipbuf::inline v3::detail::fortran
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail::fortran

@@ -25,6 +25,7 @@
 #endif
 
 #include <cstddef>
+#include <hipbuf/detail/base/release.hpp>
 
 // Marks what exists once in a process, even across libraries built with hidden visibility.
 #define HIPBUF_DETAIL_SHARED __attribute__((visibility("default")))

@@ -3,7 +3,7 @@
 
 #include <hipbuf/detail/base/refuse.hpp>
 
-namespace hipbuf::inline v3::detail {
+namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
 /// No object is larger, so that a distance between any two of its bytes is a ptrdiff_t.
 inline constexpr size_t max_bytes = ~size_t{0} / 2;
@@ -60,4 +60,4 @@ HIPBUF_DETAIL_HOST_DEVICE constexpr void check_index(I index, size_t extent) {
   }
 }
 
-}  // namespace hipbuf::inline v3::detail
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail

@@ -7,7 +7,7 @@
 #include <hipbuf/detail/base/failure.hpp>
 #include <optional>
 
-namespace hipbuf::inline v3::detail {
+namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
 /// A whole number. With `sized` it is a number of bytes, which may end in K, M, G or T, or KiB and so on.
 [[gnu::cold, gnu::noinline]] inline std::optional<std::size_t> number_from_environment(
@@ -30,4 +30,4 @@ namespace hipbuf::inline v3::detail {
   return value << shift;
 }
 
-}  // namespace hipbuf::inline v3::detail
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail

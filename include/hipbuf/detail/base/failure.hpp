@@ -8,7 +8,7 @@
 #include <hipbuf/exceptions.hpp>
 #include <string>
 
-namespace hipbuf::inline v3::detail {
+namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
 struct error_state {
   std::atomic<void (*)(const error&)> handler{nullptr};
@@ -108,4 +108,4 @@ inline bool check_query(hipError_t status, const char* call, call_site where) {
   return true;
 }
 
-}  // namespace hipbuf::inline v3::detail
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail

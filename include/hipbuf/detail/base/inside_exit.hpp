@@ -2,11 +2,12 @@
 #pragma once
 
 #include <unwind.h>
+#include <hipbuf/detail/base/release.hpp>
 
 #include <cstring>
 #include <hipbuf/detail/base/loaded_code.hpp>
 
-namespace hipbuf::inline v3::detail {
+namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
 /// Whether `exit` is among the calling thread's callers. A flag set by an exit handler could not tell, since handlers
 /// that are registered later run before it. This is slow.
@@ -26,4 +27,4 @@ namespace hipbuf::inline v3::detail {
   return found;
 }
 
-}  // namespace hipbuf::inline v3::detail
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail

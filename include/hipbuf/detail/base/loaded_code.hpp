@@ -2,11 +2,12 @@
 #pragma once
 
 #include <dlfcn.h>
+#include <hipbuf/detail/base/release.hpp>
 
 // Each program or shared library has its own, and calls its own.
 #define HIPBUF_DETAIL_PER_LIBRARY __attribute__((visibility("hidden")))
 
-namespace hipbuf::inline v3::detail {
+namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
 // Before glibc 2.34 these are in libdl. A process that lacks it has no plug-ins, so nothing need link it.
 static int find_library(const void*, Dl_info*) noexcept __attribute__((weakref("dladdr")));
@@ -32,4 +33,4 @@ static void* open_library(const char*, int) noexcept __attribute__((weakref("dlo
   return true;
 }
 
-}  // namespace hipbuf::inline v3::detail
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail

@@ -6,7 +6,7 @@
 #include <cstdio>
 #include <hipbuf/detail/base/config.hpp>
 
-namespace hipbuf::inline v3::detail {
+namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
 #if defined(__HIP_PLATFORM_NVIDIA__)
 inline constexpr bool on_nvidia = true;
@@ -222,4 +222,4 @@ hipError_t launch_kernel(void (*kernel)(Parameters...), dim3 grid, dim3 block, v
 #endif
 }
 
-}  // namespace hipbuf::inline v3::detail
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail

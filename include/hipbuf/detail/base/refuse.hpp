@@ -5,7 +5,7 @@
 #include <hipbuf/detail/base/failure.hpp>
 #include <hipbuf/detail/base/traits.hpp>
 
-namespace hipbuf::inline v3::detail {
+namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
 #if defined(__AMDGCN__) && defined(HIPBUF_CHECK_INDICES)
 // On AMD a trap aborts the process, and loses what printf has left in the buffer of standard output. These calls of
@@ -47,4 +47,4 @@ HIPBUF_DETAIL_HOST_DEVICE inline void refuse([[maybe_unused]] call_site where, c
 #endif
 }
 
-}  // namespace hipbuf::inline v3::detail
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail

@@ -2,8 +2,9 @@
 #pragma once
 
 #include <cstddef>
+#include <hipbuf/detail/base/release.hpp>
 
-namespace hipbuf::inline v3::detail {
+namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
 inline constexpr std::size_t kibibyte = 1024;
 inline constexpr std::size_t mebibyte = 1024 * kibibyte;
@@ -13,4 +14,4 @@ constexpr std::size_t round_up(std::size_t a, std::size_t b) noexcept { return d
 constexpr std::size_t magnitude(std::ptrdiff_t a) noexcept { return static_cast<std::size_t>(a < 0 ? -a : a); }
 constexpr std::ptrdiff_t as_signed(std::size_t a) noexcept { return static_cast<std::ptrdiff_t>(a); }
 
-}  // namespace hipbuf::inline v3::detail
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail

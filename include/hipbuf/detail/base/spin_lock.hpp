@@ -2,10 +2,11 @@
 #pragma once
 
 #include <sched.h>
+#include <hipbuf/detail/base/release.hpp>
 
 #include <atomic>
 
-namespace hipbuf::inline v3::detail {
+namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
 /// A one-byte lock for short sections that are rarely contended. It costs one atomic operation, and a mutex two.
 class spin_lock {
@@ -19,4 +20,4 @@ class spin_lock {
   std::atomic<bool> held_{false};
 };
 
-}  // namespace hipbuf::inline v3::detail
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail

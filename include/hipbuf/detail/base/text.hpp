@@ -4,9 +4,10 @@
 #include <cstdarg>
 #include <cstddef>
 #include <cstdio>
+#include <hipbuf/detail/base/release.hpp>
 #include <string>
 
-namespace hipbuf::inline v3::detail {
+namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
 [[gnu::cold, gnu::noinline, gnu::format(printf, 1, 0)]] inline std::string vformat(const char* pattern,
                                                                                    std::va_list arguments) {
@@ -48,4 +49,4 @@ struct byte_text {
   char text[24] = {};
 };
 
-}  // namespace hipbuf::inline v3::detail
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail

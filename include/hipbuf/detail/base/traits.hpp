@@ -3,7 +3,7 @@
 
 #include <hipbuf/detail/base/config.hpp>
 
-namespace hipbuf::inline v3::detail {
+namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
 using size_t = decltype(sizeof 0);
 using ptrdiff_t = decltype(static_cast<char*>(nullptr) - static_cast<char*>(nullptr));
@@ -47,4 +47,4 @@ concept subscript = integer<I> || coordinate<I>;
 /// Selects the constructors that take a view's parts as they are.
 struct from_parts {};
 
-}  // namespace hipbuf::inline v3::detail
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail

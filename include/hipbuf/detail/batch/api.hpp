@@ -6,7 +6,7 @@
 #include <hipbuf/detail/copy/api.hpp>
 #include <memory>
 
-namespace hipbuf::inline v3::detail {
+namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
 class batch;
 class graph_state;
@@ -25,7 +25,7 @@ HIPBUF_DETAIL_ENTRY std::shared_ptr<graph_state> capture_graph(const stream_info
                                                                call_site where);
 HIPBUF_DETAIL_ENTRY void launch_captured(graph_state& graph, const stream_info& s, call_site where);
 
-}  // namespace hipbuf::inline v3::detail
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail
 
 #ifndef HIPBUF_COMPILED
 #include <hipbuf/detail/batch/batch.hpp>

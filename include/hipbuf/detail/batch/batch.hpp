@@ -12,7 +12,7 @@
 #include <mutex>
 #include <vector>
 
-namespace hipbuf::inline v3::detail {
+namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
 class batch {
  public:
@@ -217,4 +217,4 @@ inline void add_to_batch(batch& b, const section& from, const section& to, const
 inline std::size_t batch_size(const batch& b) noexcept { return b.size(); }
 inline void run_batch(batch& b, const call_options& how) { b.run(how); }
 
-}  // namespace hipbuf::inline v3::detail
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail

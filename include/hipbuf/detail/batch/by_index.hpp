@@ -8,7 +8,7 @@
 #include <optional>
 #include <vector>
 
-namespace hipbuf::inline v3::detail {
+namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
 /// One call in progress.
 class index_call {
@@ -143,4 +143,4 @@ class index_call {
 
 inline void copy_by_index(const indexed_copy& copy, const call_options& how) { index_call(copy, how).run(); }
 
-}  // namespace hipbuf::inline v3::detail
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail

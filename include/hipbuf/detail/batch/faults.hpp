@@ -9,7 +9,7 @@
 #include <mutex>
 #include <vector>
 
-namespace hipbuf::inline v3::detail {
+namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
 [[noreturn, gnu::cold]] inline void refuse_index(const faulty_call& call, std::size_t position, std::uint64_t index,
                                                  bool is_signed) {
@@ -175,4 +175,4 @@ HIPBUF_DETAIL_SHARED inline fault_slots& the_fault_slots() {
   return *one;
 }
 
-}  // namespace hipbuf::inline v3::detail
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail

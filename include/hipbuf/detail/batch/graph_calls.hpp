@@ -3,7 +3,7 @@
 
 #include <hipbuf/detail/runtime/capture.hpp>
 
-namespace hipbuf::inline v3::detail {
+namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
 #if defined(__HIP_PLATFORM_NVIDIA__)
 #define HIPBUF_DETAIL_GRAPH_CALL(name, ...) hipCUDAErrorTohipError(cuda##name(__VA_ARGS__))
@@ -41,4 +41,4 @@ inline hipError_t destroy_executable_graph(void* graph) noexcept {
 
 #undef HIPBUF_DETAIL_GRAPH_CALL
 
-}  // namespace hipbuf::inline v3::detail
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail

@@ -10,7 +10,7 @@
 #include <mutex>
 #include <vector>
 
-namespace hipbuf::inline v3::detail {
+namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
 /// Any thread may record. After that it is only read.
 class graph_contents final : public recorder {
@@ -201,4 +201,4 @@ class graph_contents final : public recorder {
   std::vector<operation> work_;
 };
 
-}  // namespace hipbuf::inline v3::detail
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail

@@ -9,7 +9,7 @@
 #include <mutex>
 #include <optional>
 
-namespace hipbuf::inline v3::detail {
+namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
 /// The captures of the library's that are under way, by the number that capture_of gives.
 class open_captures {
@@ -159,4 +159,4 @@ inline std::shared_ptr<graph_state> capture_graph(const stream_info& s, void (*w
 
 inline void launch_captured(graph_state& graph, const stream_info& s, call_site where) { graph.launch(s, where); }
 
-}  // namespace hipbuf::inline v3::detail
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail

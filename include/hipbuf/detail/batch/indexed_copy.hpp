@@ -3,7 +3,7 @@
 
 #include <hipbuf/detail/view/section.hpp>
 
-namespace hipbuf::inline v3::detail {
+namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
 /// A gather or a scatter, between spans.
 struct indexed_copy {
@@ -16,4 +16,4 @@ struct indexed_copy {
   bool scatters;
 };
 
-}  // namespace hipbuf::inline v3::detail
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail

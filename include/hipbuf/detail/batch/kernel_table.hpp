@@ -3,7 +3,7 @@
 
 #include <hipbuf/detail/copy/kernel_table.hpp>
 
-namespace hipbuf::inline v3::detail {
+namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
 /// One block of a batch's launch.
 struct batch_block {
@@ -68,4 +68,4 @@ struct batch_kernels {
 
 HIPBUF_DETAIL_SHARED inline constinit std::atomic<batch_kernels*> batch_kernel_tables{nullptr};
 
-}  // namespace hipbuf::inline v3::detail
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail

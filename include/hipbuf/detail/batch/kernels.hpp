@@ -6,7 +6,7 @@
 
 #ifdef HIPBUF_DETAIL_KERNELS
 
-namespace hipbuf::inline v3::detail {
+namespace hipbuf::inline HIPBUF_RELEASE::detail {
 namespace {
 
 template <int = 0>
@@ -102,6 +102,6 @@ kernel_registration<batch_kernels> batch_kernels_of_this_file(
                          });
 
 }  // namespace
-}  // namespace hipbuf::inline v3::detail
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail
 
 #endif

@@ -4,7 +4,7 @@
 #include <hipbuf/detail/copy/linear_fill.hpp>
 #include <hipbuf/detail/memory/hip_source.hpp>
 
-namespace hipbuf::inline v3::detail {
+namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
 /// Its last owner frees it, which waits for the device.
 inline handle allocate_own(memory_kind kind, std::size_t bytes, int device, call_site where) {
@@ -28,4 +28,4 @@ inline void copy_now(void* to, const void* from, std::size_t bytes, hipMemcpyKin
   }
 }
 
-}  // namespace hipbuf::inline v3::detail
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail

@@ -5,14 +5,14 @@
 #include <hipbuf/detail/memory/extensions.hpp>
 #include <string>
 
-namespace hipbuf::inline v3::detail {
+namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
 // requests.hpp
 HIPBUF_DETAIL_ENTRY void declare_access(const section& memory, bool writes, const stream_info& s, call_site where);
 HIPBUF_DETAIL_ENTRY void check_guard_zones(call_site where);
 HIPBUF_DETAIL_ENTRY std::string allocation_sites(call_site where);
 
-}  // namespace hipbuf::inline v3::detail
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail
 
 #ifndef HIPBUF_COMPILED
 #include <hipbuf/detail/check/requests.hpp>

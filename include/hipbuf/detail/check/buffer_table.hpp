@@ -10,7 +10,7 @@
 #include <string>
 #include <utility>
 
-namespace hipbuf::inline v3::detail::checking {
+namespace hipbuf::inline HIPBUF_RELEASE::detail::checking {
 
 /// A line that allocates one kind of buffer.
 struct site {
@@ -145,4 +145,4 @@ class buffer_table {
   buffer_info freed_[remembered];
 };
 
-}  // namespace hipbuf::inline v3::detail::checking
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail::checking

@@ -11,7 +11,7 @@
 #include <mutex>
 #include <string>
 
-namespace hipbuf::inline v3::detail::checking {
+namespace hipbuf::inline HIPBUF_RELEASE::detail::checking {
 
 /// How often the calling thread has waited.
 HIPBUF_DETAIL_SHARED inline std::size_t& waits_of_thread() noexcept {
@@ -371,4 +371,4 @@ class checker final : public observer, public service {
   bool foreign_callbacks_ = false;
 };
 
-}  // namespace hipbuf::inline v3::detail::checking
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail::checking

@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-namespace hipbuf::inline v3::detail::checking {
+namespace hipbuf::inline HIPBUF_RELEASE::detail::checking {
 
 /// One piece of work. Ticks are counted across all slots, so a slot can pass to a new stream.
 struct timestamp {
@@ -118,4 +118,4 @@ class clocks {
   std::size_t last_tick_ = 0;
 };
 
-}  // namespace hipbuf::inline v3::detail::checking
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail::checking

@@ -8,7 +8,7 @@
 #include <hipbuf/detail/base/sizes.hpp>
 #include <hipbuf/detail/check/history.hpp>
 
-namespace hipbuf::inline v3::detail::checking {
+namespace hipbuf::inline HIPBUF_RELEASE::detail::checking {
 
 /// Fills fresh memory, freed memory and guard zones. It is a NaN as half, bfloat16, float and double.
 inline constexpr unsigned char poison_bytes[] = {0xFB, 0x7F, 0xFA, 0x7F};
@@ -94,4 +94,4 @@ class written_bytes {
   return sum;
 }
 
-}  // namespace hipbuf::inline v3::detail::checking
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail::checking

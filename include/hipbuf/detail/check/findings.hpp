@@ -9,7 +9,7 @@
 #include <hipbuf/detail/runtime/stream_table.hpp>
 #include <string>
 
-namespace hipbuf::inline v3::detail::checking {
+namespace hipbuf::inline HIPBUF_RELEASE::detail::checking {
 
 [[gnu::cold, gnu::noinline]] inline std::string stream_text(const stream_info& s) {
   if (s.device < 0) return format("the host");
@@ -114,4 +114,4 @@ inline constexpr char allocation_name[] = "allocation";
              s.line != 0 ? " made here" : at_text(s.file.c_str(), 0).c_str()));
 }
 
-}  // namespace hipbuf::inline v3::detail::checking
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail::checking

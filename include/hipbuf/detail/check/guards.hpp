@@ -13,7 +13,7 @@
 #include <mutex>
 #include <utility>
 
-namespace hipbuf::inline v3::detail::checking {
+namespace hipbuf::inline HIPBUF_RELEASE::detail::checking {
 
 /// Queues the poisoning of device memory on a stream of the current device.
 inline void poison(std::byte* base, std::size_t bytes, const stream_info& s, call_site where) {
@@ -249,4 +249,4 @@ class guard_checker {
   zones pageable_[capacity];    ///< For when no pinned memory can be had.
 };
 
-}  // namespace hipbuf::inline v3::detail::checking
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail::checking

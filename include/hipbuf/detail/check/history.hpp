@@ -10,7 +10,7 @@
 #include <tuple>
 #include <utility>
 
-namespace hipbuf::inline v3::detail::checking {
+namespace hipbuf::inline HIPBUF_RELEASE::detail::checking {
 
 /// Whether two sections are sure to share a byte. Where that is too costly to decide, they do not.
 inline bool share_bytes(const section& a, const section& b) noexcept { return overlap(a, b, 10'000) == verdict::yes; }
@@ -124,4 +124,4 @@ class captured_accesses {
   std::forward_list<std::pair<std::size_t, history>> all_;
 };
 
-}  // namespace hipbuf::inline v3::detail::checking
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail::checking

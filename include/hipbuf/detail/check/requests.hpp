@@ -5,7 +5,7 @@
 #include <hipbuf/detail/memory/recorder.hpp>
 #include <string>
 
-namespace hipbuf::inline v3::detail {
+namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
 inline checking::checker* the_checker(call_site where) {
   return static_cast<checking::checker*>(start_observer(where));
@@ -39,4 +39,4 @@ inline std::string allocation_sites(call_site where) {
   return table;
 }
 
-}  // namespace hipbuf::inline v3::detail
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail

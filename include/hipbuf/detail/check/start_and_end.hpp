@@ -9,7 +9,7 @@
 #include <hipbuf/detail/check/checker.hpp>
 #include <hipbuf/detail/memory/extensions.hpp>
 
-namespace hipbuf::inline v3::detail {
+namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
 [[gnu::cold, gnu::noinline]] inline observer* start_checker_if_asked(call_site where) {
   const char* const setting = std::getenv("HIPBUF_CHECK");
@@ -46,4 +46,4 @@ HIPBUF_DETAIL_SHARED inline observer* start_observer(call_site where) {
   (void)on_exit(end_checked_program, nullptr);
 }
 
-}  // namespace hipbuf::inline v3::detail
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail

@@ -6,7 +6,7 @@
 #include <mutex>
 #include <string>
 
-namespace hipbuf::inline v3::detail::checking {
+namespace hipbuf::inline HIPBUF_RELEASE::detail::checking {
 
 /// The findings that have been reported, each as a line of what tells it from others.
 struct warnings {
@@ -37,4 +37,4 @@ struct finding {
   }
 };
 
-}  // namespace hipbuf::inline v3::detail::checking
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail::checking

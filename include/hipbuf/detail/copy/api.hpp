@@ -5,7 +5,7 @@
 #include <hipbuf/detail/copy/kernels.hpp>
 #include <hipbuf/detail/memory/api.hpp>
 
-namespace hipbuf::inline v3::detail {
+namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
 // linear_copy.hpp, linear_fill.hpp
 HIPBUF_DETAIL_ENTRY void copy_span(const section& from, const section& to, const call_options& how);
@@ -18,7 +18,7 @@ HIPBUF_DETAIL_ENTRY void fault_in(void* fresh, std::size_t bytes, call_site wher
 HIPBUF_DETAIL_ENTRY void copy_section(const section& from, const section& to, const call_options& how);
 HIPBUF_DETAIL_ENTRY void fill_section(const section& to, const void* value, const call_options& how);
 
-}  // namespace hipbuf::inline v3::detail
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail
 
 #ifndef HIPBUF_COMPILED
 #include <hipbuf/detail/copy/section_copy.hpp>

@@ -3,7 +3,7 @@
 
 #include <hipbuf/detail/memory/operation.hpp>
 
-namespace hipbuf::inline v3::detail {
+namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
 struct call_options {
   const char* name;
@@ -13,4 +13,4 @@ struct call_options {
   purpose intent = purpose::copy;
 };
 
-}  // namespace hipbuf::inline v3::detail
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail

@@ -5,7 +5,7 @@
 #include <limits>
 #include <type_traits>
 
-namespace hipbuf::inline v3::detail {
+namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
 template <class To>
 using value_for = typename view_type_of<To>::value_type;
@@ -47,4 +47,4 @@ Element checked_element(const Value& number, const char* name, call_site where) 
   return static_cast<Element>(value);
 }
 
-}  // namespace hipbuf::inline v3::detail
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail

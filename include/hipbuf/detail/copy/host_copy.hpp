@@ -5,8 +5,9 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <hipbuf/detail/base/release.hpp>
 
-namespace hipbuf::inline v3::detail {
+namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
 /// memcpy for bytes that this core will not read again. On x86 they go past its cache, which spares reading the old
 /// ones first, and spares the device fetching them from a dozen cores. memcpy does that only for far longer copies.
@@ -30,4 +31,4 @@ inline void copy_past_cache(std::byte* to, const std::byte* from, std::size_t by
   std::memcpy(to + done, from + done, bytes - done);
 }
 
-}  // namespace hipbuf::inline v3::detail
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail

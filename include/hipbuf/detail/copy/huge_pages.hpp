@@ -2,12 +2,13 @@
 #pragma once
 
 #include <sys/mman.h>
+#include <hipbuf/detail/base/release.hpp>
 
 #include <algorithm>
 #include <cstdint>
 #include <hipbuf/detail/base/sizes.hpp>
 
-namespace hipbuf::inline v3::detail {
+namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
 /// The whole huge pages within memory whose contents do not matter yet. Linux is asked to use such pages for it.
 class huge_pages {
@@ -34,4 +35,4 @@ class huge_pages {
   std::size_t count_;
 };
 
-}  // namespace hipbuf::inline v3::detail
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail

@@ -5,7 +5,7 @@
 #include <hipbuf/detail/runtime/process.hpp>
 #include <mutex>
 
-namespace hipbuf::inline v3::detail {
+namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
 /// The first table in a list whose kernels can be launched now on the current device, or null.
 template <class Table>
@@ -44,4 +44,4 @@ class kernel_registration {
   Table table_;
 };
 
-}  // namespace hipbuf::inline v3::detail
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail

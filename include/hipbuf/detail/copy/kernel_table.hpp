@@ -5,7 +5,7 @@
 #include <hipbuf/detail/copy/kernel_registry.hpp>
 #include <hipbuf/detail/view/shape.hpp>
 
-namespace hipbuf::inline v3::detail {
+namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
 inline constexpr unsigned threads_per_block = 256;
 inline constexpr unsigned words_per_thread = 4;
@@ -94,4 +94,4 @@ HIPBUF_DETAIL_SHARED inline constinit std::atomic<kernel_table*> kernel_tables{n
 /// The kernels of some device-compiled file of the program that can be launched now, or null.
 inline const kernel_table* library_kernels(call_site where) { return usable_kernels(kernel_tables, where); }
 
-}  // namespace hipbuf::inline v3::detail
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail

@@ -6,7 +6,7 @@
 
 #ifdef HIPBUF_DETAIL_KERNELS
 
-namespace hipbuf::inline v3::detail {
+namespace hipbuf::inline HIPBUF_RELEASE::detail {
 namespace {
 
 // The block size is a multiple of the period, so each thread stores the same word throughout.
@@ -142,6 +142,6 @@ kernel_registration<kernel_table> kernels_of_this_file(
     });
 
 }  // namespace
-}  // namespace hipbuf::inline v3::detail
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail
 
 #endif

@@ -9,7 +9,7 @@
 #include <hipbuf/detail/copy/staging.hpp>
 #include <hipbuf/detail/runtime/mapped_ranges.hpp>
 
-namespace hipbuf::inline v3::detail {
+namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
 /// No call of the runtime gets more bytes than this: some of its paths count in 32 bits.
 inline constexpr std::size_t largest_call = 2048 * mebibyte;
@@ -176,4 +176,4 @@ inline void copy_pageable(const operation& op, std::byte* to, const std::byte* f
   });
 }
 
-}  // namespace hipbuf::inline v3::detail
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail

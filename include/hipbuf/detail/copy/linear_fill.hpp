@@ -6,7 +6,7 @@
 #include <hipbuf/detail/copy/linear_copy.hpp>
 #include <string>
 
-namespace hipbuf::inline v3::detail {
+namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
 /// The bytes of a value, cut to the shortest part that repeats: one byte for 0.0, four for {1.f, 1.f}.
 struct pattern {
@@ -112,4 +112,4 @@ inline void fill_span(const section& to, const void* value, std::size_t size, co
   run_operation(how, {&target, 1}, enqueue_span_fill, &repeated);
 }
 
-}  // namespace hipbuf::inline v3::detail
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail

@@ -7,7 +7,7 @@
 #include <hipbuf/detail/view/section.hpp>
 #include <utility>
 
-namespace hipbuf::inline v3::detail {
+namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
 /// A strided copy in bytes: runs that are contiguous on both sides, repeated along axes that go from the fastest.
 struct copy_shape {
@@ -242,4 +242,4 @@ inline method choose_method(const copy_shape& s, route path, bool has_kernels) n
   return transposed_axis(s) != 0 ? method::transpose : method::pack;
 }
 
-}  // namespace hipbuf::inline v3::detail
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail

@@ -9,7 +9,7 @@
 #include <type_traits>
 #include <vector>
 
-namespace hipbuf::inline v3::detail {
+namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
 /// `n` elements to be overwritten, even where `T` has no default constructor.
 template <class T>
@@ -66,4 +66,4 @@ struct reader<T, std::enable_if_t<sizeof(T*) != 0>> {
   }
 };
 
-}  // namespace hipbuf::inline v3::detail
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail

@@ -5,7 +5,7 @@
 #include <hipbuf/detail/memory/tracking.hpp>
 #include <hipbuf/detail/runtime/helper_streams.hpp>
 
-namespace hipbuf::inline v3::detail {
+namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
 /// Queues a tracked operation on its stream, whose device is current, or does it now if it is `on_host`.
 using enqueue_function = void (*)(const operation& op, const void* context);
@@ -92,4 +92,4 @@ inline int device_for(std::span<const access> accesses, int preferred) noexcept 
   run_located(how, accesses, work, context);
 }
 
-}  // namespace hipbuf::inline v3::detail
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail

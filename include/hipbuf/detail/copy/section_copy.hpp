@@ -8,7 +8,7 @@
 #include <hipbuf/detail/view/overlap.hpp>
 #include <string>
 
-namespace hipbuf::inline v3::detail {
+namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
 /// Moves within one device, or between it and pinned memory.
 inline void move_directly(const copy_shape& s, hipMemcpyKind kind, const stream_info& stream, call_site where);
@@ -226,4 +226,4 @@ inline void fill_section(const section& to, const void* value, const call_option
   run_operation(how, {&target, 1}, enqueue_section_fill, value);
 }
 
-}  // namespace hipbuf::inline v3::detail
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail

@@ -6,7 +6,7 @@
 #include <hipbuf/detail/copy/linear_copy.hpp>
 #include <hipbuf/detail/copy/plan.hpp>
 
-namespace hipbuf::inline v3::detail {
+namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
 /// Calls `visit(from, to)` for each index along the axes of `s` from `lowest` up.
 template <class Visit>
@@ -168,4 +168,4 @@ inline void move_pitched(const copy_shape& s, hipMemcpyKind kind, const stream_i
   });
 }
 
-}  // namespace hipbuf::inline v3::detail
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail

@@ -5,7 +5,7 @@
 #include <hipbuf/detail/memory/hip_calls.hpp>
 #include <memory>
 
-namespace hipbuf::inline v3::detail {
+namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
 /// A copy between pageable and device memory, cut into pieces that fit a slot, and those into tasks for threads.
 struct staged_copy {
@@ -59,4 +59,4 @@ struct staged_copy {
   }
 }
 
-}  // namespace hipbuf::inline v3::detail
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail

@@ -13,7 +13,7 @@
 #include <mutex>
 #include <optional>
 
-namespace hipbuf::inline v3::detail {
+namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
 /// The process's ring and workers. One copy has them at a time; the others do without rather than wait, since the
 /// link is busy anyway and a wait would tie unrelated streams together.
@@ -219,4 +219,4 @@ inline void fault_in(void* fresh, std::size_t bytes, call_site where) {
   the_stager().fault_in(static_cast<std::byte*>(fresh), bytes, where);
 }
 
-}  // namespace hipbuf::inline v3::detail
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail

@@ -3,10 +3,11 @@
 
 #include <algorithm>
 #include <bit>
+#include <hipbuf/detail/base/release.hpp>
 #include <hipbuf/detail/base/sizes.hpp>
 #include <limits>
 
-namespace hipbuf::inline v3::detail {
+namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
 /// The contest between the two ways, for one direction and one power of two in size.
 class staging_trial {
@@ -38,4 +39,4 @@ class staging_trial {
   double best_[2] = {std::numeric_limits<double>::max(), std::numeric_limits<double>::max()};
 };
 
-}  // namespace hipbuf::inline v3::detail
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail

@@ -4,7 +4,7 @@
 #include <hipbuf/detail/copy/api.hpp>
 #include <type_traits>
 
-namespace hipbuf::inline v3::detail {
+namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
 template <class To>
 consteval bool check_destination() {
@@ -69,4 +69,4 @@ void fill_operand(To&& destination, const typename view_type_of<To>::value_type&
   }
 }
 
-}  // namespace hipbuf::inline v3::detail
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail

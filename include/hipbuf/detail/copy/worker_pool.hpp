@@ -6,12 +6,13 @@
 #include <sched.h>
 #include <sys/syscall.h>
 #include <unistd.h>
+#include <hipbuf/detail/base/release.hpp>
 
 #include <algorithm>
 #include <atomic>
 #include <hipbuf/detail/base/sizes.hpp>
 
-namespace hipbuf::inline v3::detail {
+namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
 /// The CPUs that the calling thread is bound to, which threads that it starts inherit.
 inline std::size_t bound_cpus() noexcept {
@@ -107,4 +108,4 @@ class worker_pool {
   pthread_t threads_[max_workers] = {};
 };
 
-}  // namespace hipbuf::inline v3::detail
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail

@@ -6,7 +6,7 @@
 #include <hipbuf/stream_ref.hpp>
 #include <span>
 
-namespace hipbuf::inline v3::detail {
+namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
 /// A stream parameter that notes its call site, which a variadic function cannot take last.
 struct located_stream {
@@ -31,7 +31,7 @@ HIPBUF_DETAIL_ENTRY void check_function_limits(const void* kernel, const launch_
 // tracking.hpp
 HIPBUF_DETAIL_ENTRY void track_launch(std::span<access> arguments, const stream_info& s, call_site where);
 
-}  // namespace hipbuf::inline v3::detail
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail
 
 #ifndef HIPBUF_COMPILED
 #include <hipbuf/detail/launch/checks.hpp>

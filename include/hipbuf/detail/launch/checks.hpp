@@ -6,7 +6,7 @@
 #include <hipbuf/device_limits.hpp>
 #include <hipbuf/launch_config.hpp>
 
-namespace hipbuf::inline v3::detail {
+namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
 inline std::size_t threads_in(const dimensions& block) noexcept { return block.x * block.y * block.z; }
 
@@ -65,4 +65,4 @@ inline void check_kernel_limits(const launch_config& config, std::size_t max_thr
                       std::max(limits.shared_memory_per_block, opted), where);
 }
 
-}  // namespace hipbuf::inline v3::detail
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail

@@ -7,7 +7,7 @@
 #include <type_traits>
 #include <utility>
 
-namespace hipbuf::inline v3::detail {
+namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
 /// What `concurrent` gives.
 template <class V>
@@ -124,4 +124,4 @@ struct kernel_argument {
   access use;
 };
 
-}  // namespace hipbuf::inline v3::detail
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail

@@ -5,7 +5,7 @@
 #include <hipbuf/detail/runtime/peer_table.hpp>
 #include <span>
 
-namespace hipbuf::inline v3::detail {
+namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
 /// Locates and tracks a kernel's memory. `arguments` has an entry for each of the kernel's, with null data for
 /// those that name none; they are reordered. The stream's device is current.
@@ -33,4 +33,4 @@ namespace hipbuf::inline v3::detail {
   if ((kept != 0 && !untracked) || may_record) track_accesses({"launch", arguments.first(kept), s, where});
 }
 
-}  // namespace hipbuf::inline v3::detail
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail

@@ -4,7 +4,7 @@
 #include <hipbuf/detail/memory/allocation.hpp>
 #include <map>
 
-namespace hipbuf::inline v3::detail {
+namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
 /// Records in the order of their addresses. Where one lies inside another, an address in both finds the inner one.
 /// Its owner locks it.
@@ -36,4 +36,4 @@ class address_index {
   table records_;
 };
 
-}  // namespace hipbuf::inline v3::detail
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail

@@ -9,7 +9,7 @@
 #include <hipbuf/detail/view/tag.hpp>
 #include <vector>
 
-namespace hipbuf::inline v3::detail {
+namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
 class record_store;
 
@@ -42,4 +42,4 @@ struct allocation {
   }
 };
 
-}  // namespace hipbuf::inline v3::detail
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail

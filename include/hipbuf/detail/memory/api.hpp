@@ -5,7 +5,7 @@
 #include <hipbuf/detail/memory/lifetime.hpp>
 #include <hipbuf/detail/runtime/api.hpp>
 
-namespace hipbuf::inline v3::detail {
+namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
 // hip_source.hpp, registered_source.hpp
 HIPBUF_DETAIL_ENTRY HIPBUF_DETAIL_SHARED memory_source& plain_source(memory_kind kind);
@@ -18,7 +18,7 @@ HIPBUF_DETAIL_ENTRY void declare_user(const section& memory, const stream_info& 
 HIPBUF_DETAIL_ENTRY void note_embedded_views(const void* object, std::size_t size, const stream_info& s, bool host_work,
                                              call_site where);
 
-}  // namespace hipbuf::inline v3::detail
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail
 
 #ifndef HIPBUF_COMPILED
 #include <hipbuf/detail/memory/embedded_views.hpp>

@@ -6,7 +6,7 @@
 #include <hipbuf/detail/memory/recorder.hpp>
 #include <hipbuf/detail/memory/users.hpp>
 
-namespace hipbuf::inline v3::detail {
+namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
 /// The work may never touch this memory, so nothing is refused that a view passed on its own would be. The device of
 /// `s` is current.
@@ -43,4 +43,4 @@ inline void note_embedded_views(const void* object, std::size_t size, const stre
   }
 }
 
-}  // namespace hipbuf::inline v3::detail
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail

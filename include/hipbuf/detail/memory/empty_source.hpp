@@ -5,7 +5,7 @@
 #include <memory>
 #include <utility>
 
-namespace hipbuf::inline v3::detail {
+namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
 class empty_source final : public memory_source {
  public:
@@ -47,4 +47,4 @@ class empty_source final : public memory_source {
   stream_info stream_;
 };
 
-}  // namespace hipbuf::inline v3::detail
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail

@@ -9,7 +9,7 @@
 #include <utility>
 #include <vector>
 
-namespace hipbuf::inline v3::detail {
+namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
 class exported_memory {
  public:
@@ -107,4 +107,4 @@ class exported_memory {
   stream_info consumer_;  ///< As it is listed among the users, if it is foreign.
 };
 
-}  // namespace hipbuf::inline v3::detail
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail

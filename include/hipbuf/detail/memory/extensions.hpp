@@ -6,7 +6,7 @@
 #include <hipbuf/detail/memory/observer.hpp>
 #include <string>
 
-namespace hipbuf::inline v3::detail {
+namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
 /// The observer that the environment asks for, or null. The first call decides, and comes before any allocation.
 HIPBUF_DETAIL_ENTRY HIPBUF_DETAIL_SHARED observer* start_observer(call_site where);
@@ -30,4 +30,4 @@ struct memory_caches {
 /// Null until there is such a source.
 HIPBUF_DETAIL_SHARED inline constinit std::atomic<memory_caches*> active_caches{nullptr};
 
-}  // namespace hipbuf::inline v3::detail
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail

@@ -8,7 +8,7 @@
 #include <memory>
 #include <utility>
 
-namespace hipbuf::inline v3::detail {
+namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
 /// `Dispose` is called with the address once no work uses the memory.
 template <class Dispose>
@@ -52,4 +52,4 @@ class foreign_source final : public memory_source {
   Dispose dispose_;
 };
 
-}  // namespace hipbuf::inline v3::detail
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail

@@ -4,7 +4,7 @@
 #include <hipbuf/detail/runtime/capture.hpp>
 #include <hipbuf/detail/runtime/process.hpp>
 
-namespace hipbuf::inline v3::detail {
+namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
 /// Pinned memory is usable from every device, and by kernels, which is how strided sections reach it.
 inline constexpr unsigned pinned_flags = hipHostMallocPortable | hipHostMallocMapped;
@@ -40,4 +40,4 @@ inline constexpr unsigned pinned_flags = hipHostMallocPortable | hipHostMallocMa
   report_call(hipFree(memory), "hipFree");
 }
 
-}  // namespace hipbuf::inline v3::detail
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail

@@ -7,7 +7,7 @@
 #include <hipbuf/detail/memory/shortage.hpp>
 #include <hipbuf/detail/memory/users.hpp>
 
-namespace hipbuf::inline v3::detail {
+namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
 class hip_source final : public memory_source {
  public:
@@ -57,4 +57,4 @@ HIPBUF_DETAIL_SHARED inline memory_source& plain_source(memory_kind kind) {
   return sources[kind == memory_kind::pinned ? 0 : kind == memory_kind::device ? 1 : 2];
 }
 
-}  // namespace hipbuf::inline v3::detail
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail

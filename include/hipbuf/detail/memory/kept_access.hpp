@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <hipbuf/detail/memory/operation.hpp>
 
-namespace hipbuf::inline v3::detail {
+namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
 /// It points into itself, and so stays where it is.
 class kept_access : public access {
@@ -24,4 +24,4 @@ class kept_access : public access {
   std::ptrdiff_t strides_[max_rank] = {};
 };
 
-}  // namespace hipbuf::inline v3::detail
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail

@@ -5,7 +5,7 @@
 #include <hipbuf/detail/memory/recorder.hpp>
 #include <hipbuf/detail/memory/usage_listener.hpp>
 
-namespace hipbuf::inline v3::detail {
+namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
 inline bool is_exported(const allocation& record) noexcept {
   return record.source->has_exports.load(std::memory_order_relaxed) &&
@@ -92,4 +92,4 @@ inline placement acquire(memory_source& source, const request& asked, observer* 
   return {record != nullptr ? record->base : nullptr, record};
 }
 
-}  // namespace hipbuf::inline v3::detail
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail

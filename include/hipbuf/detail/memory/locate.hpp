@@ -5,7 +5,7 @@
 #include <hipbuf/detail/memory/pinned_index.hpp>
 #include <hipbuf/detail/runtime/device_scope.hpp>
 
-namespace hipbuf::inline v3::detail {
+namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
 [[noreturn, gnu::cold, gnu::noinline]] inline void refuse_stale_view(view_tag tag, const char* name, call_site where) {
   observer* const w = active_observer();
@@ -75,4 +75,4 @@ inline void locate(access& a, const char* name, int likely_device, call_site whe
   }
 }
 
-}  // namespace hipbuf::inline v3::detail
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail

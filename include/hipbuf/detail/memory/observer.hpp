@@ -5,7 +5,7 @@
 #include <hipbuf/detail/runtime/stream_observer.hpp>
 #include <string>
 
-namespace hipbuf::inline v3::detail {
+namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
 struct observer : stream_observer {
   /// The bytes left free on each side of a buffer.
@@ -46,4 +46,4 @@ inline observer* observer_of(const process_state& state) noexcept {
 
 inline observer* active_observer() { return observer_of(process()); }
 
-}  // namespace hipbuf::inline v3::detail
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail

@@ -5,7 +5,7 @@
 #include <hipbuf/detail/view/section.hpp>
 #include <span>
 
-namespace hipbuf::inline v3::detail {
+namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
 /// One section that an operation reads or writes.
 struct access {
@@ -41,4 +41,4 @@ struct operation {
   bool waits = false;       ///< The caller waits for it once it is queued.
 };
 
-}  // namespace hipbuf::inline v3::detail
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail

@@ -6,7 +6,7 @@
 #include <mutex>
 #include <vector>
 
-namespace hipbuf::inline v3::detail {
+namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
 class pinned_index {
  public:
@@ -57,4 +57,4 @@ HIPBUF_DETAIL_SHARED inline pinned_index& pinned_memory() {
   return *index;
 }
 
-}  // namespace hipbuf::inline v3::detail
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail

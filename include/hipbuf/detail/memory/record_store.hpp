@@ -11,7 +11,7 @@
 #include <mutex>
 #include <new>
 
-namespace hipbuf::inline v3::detail {
+namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
 /// Records that were made together.
 struct record_slab {
@@ -110,4 +110,4 @@ inline bool is_record(const allocation* candidate) noexcept {
   return false;
 }
 
-}  // namespace hipbuf::inline v3::detail
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail

@@ -4,7 +4,7 @@
 #include <atomic>
 #include <hipbuf/detail/memory/operation.hpp>
 
-namespace hipbuf::inline v3::detail {
+namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
 struct recorder {
   /// Takes the place of tracking an operation, and may refuse it.
@@ -35,4 +35,4 @@ inline recorder* recorder_of(const stream_info& s, call_site where) {
   return find != nullptr ? find(s, where) : nullptr;
 }
 
-}  // namespace hipbuf::inline v3::detail
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail

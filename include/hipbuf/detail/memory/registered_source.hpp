@@ -5,7 +5,7 @@
 #include <hipbuf/detail/memory/record_store.hpp>
 #include <hipbuf/detail/memory/users.hpp>
 
-namespace hipbuf::inline v3::detail {
+namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
 class registered_source final : public memory_source {
  public:
@@ -69,4 +69,4 @@ HIPBUF_DETAIL_SHARED inline memory_source& region_source() {
   return *source;
 }
 
-}  // namespace hipbuf::inline v3::detail
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail

@@ -7,7 +7,7 @@
 #include <hipbuf/resource.hpp>
 #include <new>
 
-namespace hipbuf::inline v3::detail {
+namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
 inline const char* kind_text(memory_kind kind) noexcept {
   return kind == memory_kind::device    ? "device"
@@ -63,4 +63,4 @@ inline std::byte* try_resource_allocate(const resource& from, memory_kind kind, 
   return static_cast<std::byte*>(memory);
 }
 
-}  // namespace hipbuf::inline v3::detail
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail

@@ -9,7 +9,7 @@
 #include <memory>
 #include <utility>
 
-namespace hipbuf::inline v3::detail {
+namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
 class resource_source final : public memory_source {
  public:
@@ -106,4 +106,4 @@ inline placement acquire_from(const resource& from, const request& asked) {
   return acquire(source, asked, start_observer(asked.where));
 }
 
-}  // namespace hipbuf::inline v3::detail
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail

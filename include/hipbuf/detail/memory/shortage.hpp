@@ -9,7 +9,7 @@
 #include <string>
 #include <utility>
 
-namespace hipbuf::inline v3::detail {
+namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
 /// Asks the program's handler whether to try again. Null unless one was ever set.
 HIPBUF_DETAIL_SHARED inline constinit std::atomic<bool (*)(int device, std::size_t bytes)> ask_shortage_handler{
@@ -73,4 +73,4 @@ class shortage {
   int steps_ = 0;
 };
 
-}  // namespace hipbuf::inline v3::detail
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail

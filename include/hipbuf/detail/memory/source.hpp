@@ -5,7 +5,7 @@
 #include <cstddef>
 #include <hipbuf/detail/runtime/process.hpp>
 
-namespace hipbuf::inline v3::detail {
+namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
 struct allocation;
 
@@ -100,4 +100,4 @@ struct placement {
   allocation* record = nullptr;
 };
 
-}  // namespace hipbuf::inline v3::detail
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail

@@ -6,7 +6,7 @@
 #include <hipbuf/detail/memory/recorder.hpp>
 #include <hipbuf/detail/memory/users.hpp>
 
-namespace hipbuf::inline v3::detail {
+namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
 /// Lets the sources of an operation's memory refuse it if its stream, whose device is current, is being captured.
 inline void require_capturable(const operation& op) {
@@ -65,4 +65,4 @@ inline void declare_user(const section& memory, const stream_info& s, call_site 
   }
 }
 
-}  // namespace hipbuf::inline v3::detail
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail

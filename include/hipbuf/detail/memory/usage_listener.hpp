@@ -5,7 +5,7 @@
 #include <hipbuf/detail/memory/allocation.hpp>
 #include <string>
 
-namespace hipbuf::inline v3::detail {
+namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
 struct usage_listener {
   /// Comes before an allocation, and gives the listener that is to hear of it, or null.
@@ -26,4 +26,4 @@ struct usage_listener {
 
 HIPBUF_DETAIL_SHARED inline constinit std::atomic<usage_listener*> active_listener{nullptr};
 
-}  // namespace hipbuf::inline v3::detail
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail

@@ -6,7 +6,7 @@
 #include <mutex>
 #include <vector>
 
-namespace hipbuf::inline v3::detail {
+namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
 [[gnu::noinline]] inline std::vector<stream_info> users_of(allocation& record) {
   const std::lock_guard lock(record.lock);
@@ -104,4 +104,4 @@ inline void note_user(allocation& record, const stream_info& s, call_site where)
   }
 }
 
-}  // namespace hipbuf::inline v3::detail
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail

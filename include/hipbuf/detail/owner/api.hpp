@@ -4,7 +4,7 @@
 #include <hipbuf/detail/copy/api.hpp>
 #include <hipbuf/resource.hpp>
 
-namespace hipbuf::inline v3::detail {
+namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
 // memory/resource_source.hpp
 HIPBUF_DETAIL_ENTRY placement acquire_from(const resource& from, const request& asked);
@@ -16,7 +16,7 @@ HIPBUF_DETAIL_ENTRY std::byte* give_up(allocation& record, const section& elemen
 HIPBUF_DETAIL_ENTRY void share_with_stream(allocation& record, const stream_info& s, call_site where);
 HIPBUF_DETAIL_ENTRY void inherit_streams(allocation& fresh, allocation& old, const stream_info& s, call_site where);
 
-}  // namespace hipbuf::inline v3::detail
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail
 
 #ifndef HIPBUF_COMPILED
 #include <hipbuf/detail/memory/resource_source.hpp>

@@ -8,7 +8,7 @@
 #include <type_traits>
 #include <utility>
 
-namespace hipbuf::inline v3::detail {
+namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
 template <class T, memory_kind Kind>
 using buffer_base =
@@ -246,4 +246,4 @@ class basic_buffer : public buffer_base<T, Kind> {
   }
 };
 
-}  // namespace hipbuf::inline v3::detail
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail

@@ -5,7 +5,7 @@
 #include <hipbuf/detail/memory/lifetime.hpp>
 #include <hipbuf/detail/memory/record_store.hpp>
 
-namespace hipbuf::inline v3::detail {
+namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
 /// `elements` are those of the record's owner. Unless they start where hipFree needs them, the caller gets a copy.
 inline std::byte* give_up(allocation& record, const section& elements, call_site where) {
@@ -29,4 +29,4 @@ inline std::byte* give_up(allocation& record, const section& elements, call_site
   return base;
 }
 
-}  // namespace hipbuf::inline v3::detail
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail

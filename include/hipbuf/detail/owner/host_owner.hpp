@@ -3,7 +3,7 @@
 
 #include <hipbuf/detail/owner/owner_base.hpp>
 
-namespace hipbuf::inline v3::detail {
+namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
 /// An owner whose elements the host can reach.
 template <class T, class Space>
@@ -31,4 +31,4 @@ class host_owner : public owner_base<T, Space> {
   }
 };
 
-}  // namespace hipbuf::inline v3::detail
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail

@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-namespace hipbuf::inline v3::detail {
+namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
 /// Owns the allocation that its span is tagged with. A const owner has const elements, and a temporary one gives no
 /// span or view, which would dangle.
@@ -220,4 +220,4 @@ class owner_base {
   /// @endcond
 };
 
-}  // namespace hipbuf::inline v3::detail
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail

@@ -3,7 +3,7 @@
 
 #include <hipbuf/detail/memory/embedded_views.hpp>
 
-namespace hipbuf::inline v3::detail {
+namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
 /// Makes a stream-ordered allocation valid on `s` too.
 inline void share_with_stream(allocation& record, const stream_info& s, call_site where) {
@@ -28,4 +28,4 @@ inline void inherit_streams(allocation& fresh, allocation& old, const stream_inf
   }
 }
 
-}  // namespace hipbuf::inline v3::detail
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail

@@ -5,12 +5,12 @@
 #include <hipbuf/detail/pool/pool_base.hpp>
 #include <memory>
 
-namespace hipbuf::inline v3::detail {
+namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
 // registry.hpp
 HIPBUF_DETAIL_ENTRY std::shared_ptr<pool_base> make_pool(const pool_settings& settings, call_site where);
 
-}  // namespace hipbuf::inline v3::detail
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail
 
 #ifndef HIPBUF_COMPILED
 #include <hipbuf/detail/pool/registry.hpp>

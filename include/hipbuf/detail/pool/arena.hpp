@@ -10,7 +10,7 @@
 #include <memory>
 #include <mutex>
 
-namespace hipbuf::inline v3::detail {
+namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
 /// Where neighbouring blocks are in different arenas or tiers, a pair of these stands between them. Each arena then
 /// touches only its own, under its own lock.
@@ -140,4 +140,4 @@ struct alignas(64) arena {
   }
 };
 
-}  // namespace hipbuf::inline v3::detail
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail

@@ -6,7 +6,7 @@
 #include <list>
 #include <mutex>
 
-namespace hipbuf::inline v3::detail {
+namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
 /// Its pool locks it. Iterating gives the arenas that hold idle memory.
 class arena_set {
@@ -165,4 +165,4 @@ class arena_set {
   std::list<arena> closed_;
 };
 
-}  // namespace hipbuf::inline v3::detail
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail

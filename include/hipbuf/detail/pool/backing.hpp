@@ -8,7 +8,7 @@
 #include <hipbuf/detail/pool/arena.hpp>
 #include <hipbuf/detail/pool/pool_base.hpp>
 
-namespace hipbuf::inline v3::detail {
+namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
 /// What an arena is short of.
 struct growth {
@@ -83,4 +83,4 @@ class backing {
   std::size_t peak_ = 0;
 };
 
-}  // namespace hipbuf::inline v3::detail
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail

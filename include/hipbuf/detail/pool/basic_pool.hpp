@@ -9,7 +9,7 @@
 #include <memory>
 #include <utility>
 
-namespace hipbuf::inline v3::detail {
+namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
 inline void* allocate_raw(pool_base& pool, const stream_ref& s, count bytes, count alignment) {
   require_open(info_of(s), bytes.where);
@@ -122,4 +122,4 @@ class basic_pool {
   std::shared_ptr<pool_base> core_;
 };
 
-}  // namespace hipbuf::inline v3::detail
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail

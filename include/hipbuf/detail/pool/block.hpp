@@ -5,7 +5,7 @@
 #include <hipbuf/detail/base/sizes.hpp>
 #include <hipbuf/detail/memory/record_store.hpp>
 
-namespace hipbuf::inline v3::detail {
+namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
 struct arena;
 
@@ -50,4 +50,4 @@ inline const void* hot_line(const block* b) noexcept {
   return b;
 }
 
-}  // namespace hipbuf::inline v3::detail
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail

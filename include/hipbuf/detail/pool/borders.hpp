@@ -7,7 +7,7 @@
 #include <list>
 #include <mutex>
 
-namespace hipbuf::inline v3::detail {
+namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
 /// Removes a border and its twin if the same arena and tier are on both sides. That arena is locked.
 inline void join_if_alike(border& mine) noexcept {
@@ -69,4 +69,4 @@ inline void merge_arenas(arena& from, arena& to) noexcept {
   }
 }
 
-}  // namespace hipbuf::inline v3::detail
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail

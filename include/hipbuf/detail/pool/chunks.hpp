@@ -8,7 +8,7 @@
 #include <hipbuf/detail/pool/backing.hpp>
 #include <hipbuf/detail/runtime/helper_streams.hpp>
 
-namespace hipbuf::inline v3::detail {
+namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
 /// Each chunk is one call of hipMalloc, hipHostMalloc or hipMallocManaged.
 class chunk_backing : public backing {
@@ -153,4 +153,4 @@ class upstream_backing final : public chunk_backing {
   }
 };
 
-}  // namespace hipbuf::inline v3::detail
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail

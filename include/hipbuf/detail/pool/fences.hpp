@@ -9,7 +9,7 @@
 #include <list>
 #include <vector>
 
-namespace hipbuf::inline v3::detail {
+namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
 /// Its owner locks it. A block is clear once all its `users` are removed, and is then passed to `clear`.
 class fence_queue {
@@ -174,4 +174,4 @@ class fence_queue {
   std::size_t calls_since_full_poll_ = 0;
 };
 
-}  // namespace hipbuf::inline v3::detail
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail

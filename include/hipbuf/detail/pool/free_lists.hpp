@@ -7,7 +7,7 @@
 #include <initializer_list>
 #include <utility>
 
-namespace hipbuf::inline v3::detail {
+namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
 /// Where to look for a block.
 enum class search : std::uint8_t {
@@ -278,4 +278,4 @@ class free_lists {
   size_index indices_[tiers];
 };
 
-}  // namespace hipbuf::inline v3::detail
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail

@@ -8,7 +8,7 @@
 #include <memory>
 #include <mutex>
 
-namespace hipbuf::inline v3::detail {
+namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
 #ifdef HIPBUF_DETAIL_VIRTUAL_MEMORY
 
@@ -187,4 +187,4 @@ class page_backing final : public backing {
 
 #endif
 
-}  // namespace hipbuf::inline v3::detail
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail

@@ -8,7 +8,7 @@
 #include <hipbuf/detail/pool/reserves.hpp>
 #include <hipbuf/detail/pool/stream_slots.hpp>
 
-namespace hipbuf::inline v3::detail {
+namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
 [[noreturn, gnu::cold]] inline void refuse_pooled_capture(const char* operation, call_site where) {
   fail<usage_error>(where,
@@ -151,4 +151,4 @@ class pool final : public pool_base {
   address_index raw_blocks_;
 };
 
-}  // namespace hipbuf::inline v3::detail
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail

@@ -6,7 +6,7 @@
 #include <hipbuf/pool_stats.hpp>
 #include <memory>
 
-namespace hipbuf::inline v3::detail {
+namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
 struct pool_settings {
   memory_kind kind = memory_kind::device;
@@ -45,4 +45,4 @@ class pool_base : public memory_source, public std::enable_shared_from_this<pool
   ~pool_base() = default;
 };
 
-}  // namespace hipbuf::inline v3::detail
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail

@@ -7,7 +7,7 @@
 #include <mutex>
 #include <vector>
 
-namespace hipbuf::inline v3::detail {
+namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
 /// All the pools of the process.
 class pool_registry final : public service, public memory_caches {
@@ -100,4 +100,4 @@ inline std::shared_ptr<pool_base> make_pool(const pool_settings& settings, call_
 
 inline memory_source& scratch_source(int device) { return the_pools().scratch_pool(device); }
 
-}  // namespace hipbuf::inline v3::detail
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail

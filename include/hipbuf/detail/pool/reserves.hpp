@@ -9,7 +9,7 @@
 #include <memory>
 #include <mutex>
 
-namespace hipbuf::inline v3::detail {
+namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
 /// All the memory of a pool, behind the lock that allocating and freeing take only when a stream runs short.
 // NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): counters that threads write have a cache line each
@@ -348,4 +348,4 @@ class pool_reserves {
   bool device_stalled_ = false;  ///< The last wait for the device was in vain, so the next is not tried.
 };
 
-}  // namespace hipbuf::inline v3::detail
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail

@@ -5,7 +5,7 @@
 #include <hipbuf/detail/pool/block.hpp>
 #include <utility>
 
-namespace hipbuf::inline v3::detail {
+namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
 /// Two-level segregated fit: a list for each of 32 size classes in every power of two, and bitmaps of the lists that
 /// hold something.
@@ -90,4 +90,4 @@ class size_index {
   block* heads_[levels * classes] = {};
 };
 
-}  // namespace hipbuf::inline v3::detail
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <hipbuf/detail/pool/backing.hpp>
 
-namespace hipbuf::inline v3::detail {
+namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
 /// Chunks grow with the stream's use, so that there are few of them. A large block gets its own.
 inline growth growth_for(std::size_t bytes, std::size_t used, std::size_t max_idle) noexcept {
@@ -66,4 +66,4 @@ class pool_budget {
   bool rising_ = false;
 };
 
-}  // namespace hipbuf::inline v3::detail
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail

@@ -6,7 +6,7 @@
 #include <mutex>
 #include <utility>
 
-namespace hipbuf::inline v3::detail {
+namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
 /// A stream's link to its arena in one pool. It is reused once that pool is closed and empty.
 template <class Pool>
@@ -62,4 +62,4 @@ template <class Pool>
   return share;
 }
 
-}  // namespace hipbuf::inline v3::detail
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail

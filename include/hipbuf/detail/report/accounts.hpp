@@ -15,7 +15,7 @@
 #include <tuple>
 #include <vector>
 
-namespace hipbuf::inline v3::detail {
+namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
 inline std::string holders_text(const std::vector<memory_holder>& holders) {
   std::string text;
@@ -201,4 +201,4 @@ inline void offer_accounts() { the_accounts().stand_by(); }
 inline void require_accounts() { the_accounts().turn_on(); }
 inline std::vector<memory_holder> current_holders() { return the_accounts().holders(); }
 
-}  // namespace hipbuf::inline v3::detail
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail

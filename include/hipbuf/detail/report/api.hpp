@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-namespace hipbuf::inline v3::detail {
+namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
 // accounts.hpp
 HIPBUF_DETAIL_ENTRY void offer_accounts();
@@ -14,7 +14,7 @@ HIPBUF_DETAIL_ENTRY void require_accounts();
 HIPBUF_DETAIL_ENTRY std::vector<memory_holder> current_holders();
 HIPBUF_DETAIL_ENTRY std::string holders_text(const std::vector<memory_holder>& holders);
 
-}  // namespace hipbuf::inline v3::detail
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail
 
 #ifndef HIPBUF_COMPILED
 #include <hipbuf/detail/report/accounts.hpp>

@@ -12,7 +12,7 @@
 #include <string>
 #include <string_view>
 
-namespace hipbuf::inline v3::detail {
+namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
 /// The length of the valid UTF-8 character that `text` starts with, or 0.
 inline std::size_t utf8_length(std::string_view text) noexcept {
@@ -97,4 +97,4 @@ class trace_file {
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
 };
 
-}  // namespace hipbuf::inline v3::detail
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail

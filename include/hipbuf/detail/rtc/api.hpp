@@ -10,7 +10,7 @@
 #include <string>
 #include <string_view>
 
-namespace hipbuf::inline v3::detail::rtc {
+namespace hipbuf::inline HIPBUF_RELEASE::detail::rtc {
 
 class program_state;
 
@@ -31,7 +31,7 @@ HIPBUF_DETAIL_ENTRY const std::string& name_of(const unit& code, std::size_t ind
 HIPBUF_DETAIL_ENTRY void launch_described(unit& code, std::size_t index, const launch_config& config,
                                           const located_stream& s, std::span<const argument> arguments);
 
-}  // namespace hipbuf::inline v3::detail::rtc
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail::rtc
 
 #ifndef HIPBUF_RTC_COMPILED
 #include <hipbuf/detail/rtc/launcher.hpp>

@@ -6,7 +6,7 @@
 #include <hipbuf/detail/launch/kernel_argument.hpp>
 #include <hipbuf/detail/rtc/signature.hpp>
 
-namespace hipbuf::inline v3::detail::rtc {
+namespace hipbuf::inline HIPBUF_RELEASE::detail::rtc {
 
 static_assert(std::endian::native == std::endian::little, "a narrow integer is read from the start of a wide one");
 
@@ -161,4 +161,4 @@ inline access access_for(const argument& a, const type* wanted) noexcept {
   return access_at(pointer, writes);
 }
 
-}  // namespace hipbuf::inline v3::detail::rtc
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail::rtc

@@ -8,7 +8,7 @@
 #include <hipbuf/detail/runtime/process.hpp>
 #include <mutex>
 
-namespace hipbuf::inline v3::detail::rtc {
+namespace hipbuf::inline HIPBUF_RELEASE::detail::rtc {
 
 /// All that decides what the compiler gives.
 inline std::string cache_key(const source& program, const include_scan& includes, const std::string& architecture,
@@ -152,4 +152,4 @@ HIPBUF_DETAIL_SHARED inline binary_cache& binaries() {
   return *cache;
 }
 
-}  // namespace hipbuf::inline v3::detail::rtc
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail::rtc

@@ -4,7 +4,7 @@
 #include <hipbuf/detail/rtc/includes.hpp>
 #include <hipbuf/detail/rtc/kernel_info.hpp>
 
-namespace hipbuf::inline v3::detail::rtc {
+namespace hipbuf::inline HIPBUF_RELEASE::detail::rtc {
 
 /// A code object, and the symbol in it of each kernel that was asked for.
 struct binary {
@@ -159,4 +159,4 @@ inline binary compile(const source& program, const include_scan& includes, const
   return result;
 }
 
-}  // namespace hipbuf::inline v3::detail::rtc
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail::rtc

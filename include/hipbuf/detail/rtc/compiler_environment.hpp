@@ -9,7 +9,7 @@
 #include <hipbuf/detail/runtime/process.hpp>
 #include <mutex>
 
-namespace hipbuf::inline v3::detail::rtc {
+namespace hipbuf::inline HIPBUF_RELEASE::detail::rtc {
 
 /// The value that the variable had when it was last seen set.
 HIPBUF_DETAIL_SHARED inline std::optional<std::string> last_value(const std::string& name, const char* now) {
@@ -57,4 +57,4 @@ struct compiler_environment {
   }
 };
 
-}  // namespace hipbuf::inline v3::detail::rtc
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail::rtc

@@ -5,12 +5,13 @@
 #pragma once
 
 #include <array>
+#include <hipbuf/detail/base/release.hpp>
 #include <hipbuf/detail/rtc/logical_lines.hpp>
 #include <map>
 #include <set>
 #include <vector>
 
-namespace hipbuf::inline v3::detail::rtc {
+namespace hipbuf::inline HIPBUF_RELEASE::detail::rtc {
 
 /// Takes the texts of one program in any order, since a macro of one may be used in another.
 class directive_reader {
@@ -185,4 +186,4 @@ class directive_reader {
   bool sure_ = true;
 };
 
-}  // namespace hipbuf::inline v3::detail::rtc
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail::rtc

@@ -14,7 +14,7 @@
 #include <hipbuf/detail/rtc/text.hpp>
 #include <vector>
 
-namespace hipbuf::inline v3::detail::rtc {
+namespace hipbuf::inline HIPBUF_RELEASE::detail::rtc {
 
 class disk_cache {
  public:
@@ -130,4 +130,4 @@ class disk_cache {
   std::size_t limit_;
 };
 
-}  // namespace hipbuf::inline v3::detail::rtc
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail::rtc

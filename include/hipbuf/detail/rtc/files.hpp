@@ -6,12 +6,13 @@
 #include <cstdio>
 #include <cstring>
 #include <filesystem>
+#include <hipbuf/detail/base/release.hpp>
 #include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
 
-namespace hipbuf::inline v3::detail::rtc {
+namespace hipbuf::inline HIPBUF_RELEASE::detail::rtc {
 
 namespace fs = std::filesystem;
 
@@ -51,4 +52,4 @@ inline std::optional<std::string_view> unpack(std::string_view& from) noexcept {
 
 inline std::string digest(std::string_view bytes) { return std::to_string(std::hash<std::string_view>{}(bytes)); }
 
-}  // namespace hipbuf::inline v3::detail::rtc
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail::rtc

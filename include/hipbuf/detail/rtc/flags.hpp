@@ -1,12 +1,13 @@
 // What the flags of the run-time compilers mean. A flag is known by its whole name, since many share a prefix.
 #pragma once
 
+#include <hipbuf/detail/base/release.hpp>
 #include <hipbuf/detail/rtc/text.hpp>
 #include <span>
 #include <string>
 #include <vector>
 
-namespace hipbuf::inline v3::detail::rtc {
+namespace hipbuf::inline HIPBUF_RELEASE::detail::rtc {
 
 /// `-name`, `-name=value`, or the two words `-name value`.
 struct flag {
@@ -84,4 +85,4 @@ inline bool is_self_contained(const flag& f) noexcept {
   return is_listed(feature, f.name[1] == 'f' ? plain_features : plain_machine_features);
 }
 
-}  // namespace hipbuf::inline v3::detail::rtc
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail::rtc

@@ -8,7 +8,7 @@
 #include <hipbuf/detail/rtc/directives.hpp>
 #include <hipbuf/detail/rtc/source.hpp>
 
-namespace hipbuf::inline v3::detail::rtc {
+namespace hipbuf::inline HIPBUF_RELEASE::detail::rtc {
 
 class include_scan {
  public:
@@ -146,4 +146,4 @@ class include_scan {
   bool complete_ = true;
 };
 
-}  // namespace hipbuf::inline v3::detail::rtc
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail::rtc

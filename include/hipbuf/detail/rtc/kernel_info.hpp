@@ -8,7 +8,7 @@
 #include <optional>
 #include <vector>
 
-namespace hipbuf::inline v3::detail::rtc {
+namespace hipbuf::inline HIPBUF_RELEASE::detail::rtc {
 
 /// The types of a kernel's parameters.
 using signature = std::vector<type>;
@@ -45,4 +45,4 @@ struct loaded_kernel {
   std::size_t local_bytes = 0;
 };
 
-}  // namespace hipbuf::inline v3::detail::rtc
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail::rtc

@@ -8,7 +8,7 @@
 #include <memory>
 #include <span>
 
-namespace hipbuf::inline v3::detail::rtc {
+namespace hipbuf::inline HIPBUF_RELEASE::detail::rtc {
 
 [[gnu::noinline]] inline void launch_described(unit& code, std::size_t index, const launch_config& config,
                                                const located_stream& s, std::span<const argument> arguments) {
@@ -58,4 +58,4 @@ namespace hipbuf::inline v3::detail::rtc {
   check_call(status, "hipModuleLaunchKernel", where);
 }
 
-}  // namespace hipbuf::inline v3::detail::rtc
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail::rtc

@@ -1,10 +1,11 @@
 // The first phases of translation: joins spliced lines and drops comments, as far as all compilers agree on them.
 #pragma once
 
+#include <hipbuf/detail/base/release.hpp>
 #include <hipbuf/detail/rtc/text.hpp>
 #include <optional>
 
-namespace hipbuf::inline v3::detail::rtc {
+namespace hipbuf::inline HIPBUF_RELEASE::detail::rtc {
 
 inline constexpr std::string_view line_blanks = " \t\f\v";
 
@@ -75,4 +76,4 @@ inline std::optional<std::string> without_comments(std::string_view text) {
   }
 }
 
-}  // namespace hipbuf::inline v3::detail::rtc
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail::rtc

@@ -11,7 +11,7 @@
 #include <string_view>
 #include <vector>
 
-namespace hipbuf::inline v3::detail::rtc {
+namespace hipbuf::inline HIPBUF_RELEASE::detail::rtc {
 
 /// NVRTC looks for headers in the folder of this name, where the cache would not see them, so it is in none.
 /// AMD makes a temporary file of it.
@@ -124,4 +124,4 @@ inline bool needs_driver_bound(hipError_t status) noexcept {
   return on_nvidia && (status == hipErrorInvalidContext || status == hipErrorInvalidHandle);
 }
 
-}  // namespace hipbuf::inline v3::detail::rtc
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail::rtc

@@ -7,7 +7,7 @@
 #include <hipbuf/detail/rtc/unit.hpp>
 #include <memory>
 
-namespace hipbuf::inline v3::detail::rtc {
+namespace hipbuf::inline HIPBUF_RELEASE::detail::rtc {
 
 inline std::string read_or_refuse(const fs::path& path, const char* what, call_site where) {
   std::optional<std::string> text = read_file(path);
@@ -100,4 +100,4 @@ inline kernel_place find_kernel(program_state& state, std::string_view name, con
   return state.kernel(name, declared, device, where);
 }
 
-}  // namespace hipbuf::inline v3::detail::rtc
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail::rtc

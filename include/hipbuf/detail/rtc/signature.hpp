@@ -1,11 +1,13 @@
 // Describes types as plain numbers. The host describes its arguments with this, and a run-time compiler, which is
 // given a copy of this text, describes a kernel's parameters and leaves the result in the code object.
-// It includes nothing, and keeps to C++11, since a program may ask for that.
+// It uses no standard header, and keeps to C++11, since a program may ask for that.
 #ifndef HIPBUF_DETAIL_RTC_SIGNATURE_HPP
 #define HIPBUF_DETAIL_RTC_SIGNATURE_HPP
 
+#include <hipbuf/detail/base/release.hpp>
+
 namespace hipbuf {
-inline namespace v3 {
+inline namespace HIPBUF_RELEASE {
 
 /// @cond
 template <class T>
@@ -169,7 +171,7 @@ struct signature_record {
 
 }  // namespace rtc
 }  // namespace detail
-}  // namespace v3
+}  // namespace HIPBUF_RELEASE
 }  // namespace hipbuf
 
 // What follows a program's source names only these, since its macros may have taken any shorter word.

@@ -8,7 +8,7 @@
 #include <span>
 #include <utility>
 
-namespace hipbuf::inline v3::detail::rtc {
+namespace hipbuf::inline HIPBUF_RELEASE::detail::rtc {
 
 /// Stands in for config.hpp.
 inline constexpr std::string_view kernel_side_macros =
@@ -220,4 +220,4 @@ class source {
   std::string text_;
 };
 
-}  // namespace hipbuf::inline v3::detail::rtc
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail::rtc

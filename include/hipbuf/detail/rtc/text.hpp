@@ -2,10 +2,11 @@
 #pragma once
 
 #include <algorithm>
+#include <hipbuf/detail/base/release.hpp>
 #include <string>
 #include <string_view>
 
-namespace hipbuf::inline v3::detail::rtc {
+namespace hipbuf::inline HIPBUF_RELEASE::detail::rtc {
 
 inline constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
 
@@ -69,4 +70,4 @@ inline bool is_listed(std::string_view item, std::string_view list) noexcept {
   return false;
 }
 
-}  // namespace hipbuf::inline v3::detail::rtc
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail::rtc

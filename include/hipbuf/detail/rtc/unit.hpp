@@ -9,7 +9,7 @@
 #include <memory>
 #include <set>
 
-namespace hipbuf::inline v3::detail::rtc {
+namespace hipbuf::inline HIPBUF_RELEASE::detail::rtc {
 
 class unit;
 
@@ -178,4 +178,4 @@ inline const loaded_kernel& kernel_on(unit& code, std::size_t index, int device,
 
 inline const std::string& name_of(const unit& code, std::size_t index) noexcept { return code.kernel_name(index); }
 
-}  // namespace hipbuf::inline v3::detail::rtc
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail::rtc

@@ -6,7 +6,7 @@
 #include <hipbuf/detail/runtime/host_task.hpp>
 #include <string>
 
-namespace hipbuf::inline v3::detail {
+namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
 // stream_table.hpp
 HIPBUF_DETAIL_ENTRY stream_info open_stream(int device, int priority, bool non_blocking, const char* name,
@@ -30,7 +30,7 @@ HIPBUF_DETAIL_ENTRY void close_stream(const stream_info& s) noexcept;
 // handle.hpp
 HIPBUF_DETAIL_ENTRY handle make_event(int device, call_site where, bool timed);
 
-}  // namespace hipbuf::inline v3::detail
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail
 
 #ifndef HIPBUF_COMPILED
 #include <hipbuf/detail/runtime/stream_close.hpp>

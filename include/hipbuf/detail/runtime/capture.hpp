@@ -6,7 +6,7 @@
 
 #include <hipbuf/detail/runtime/stream_info.hpp>
 
-namespace hipbuf::inline v3::detail {
+namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
 /// Whether work sent to a stream of the current device would go into a graph, or would spoil a capture.
 [[gnu::noinline]] inline bool is_capturing(const stream_info& s, call_site where) {
@@ -132,4 +132,4 @@ inline bool is_idle(const stream_info& s, call_site where) {
   }
 }
 
-}  // namespace hipbuf::inline v3::detail
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail

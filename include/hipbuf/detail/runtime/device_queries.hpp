@@ -6,7 +6,7 @@
 #include <hipbuf/device_limits.hpp>
 #include <memory>
 
-namespace hipbuf::inline v3::detail {
+namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
 inline int device_attribute(hipDeviceAttribute_t which, int device, call_site where) {
   int value = 0;
@@ -32,4 +32,4 @@ HIPBUF_DETAIL_SHARED inline const device_limits& limits_of(int device, call_site
   return known[device].compare_exchange_strong(limits, fresh.get()) ? *fresh.release() : *limits;
 }
 
-}  // namespace hipbuf::inline v3::detail
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail

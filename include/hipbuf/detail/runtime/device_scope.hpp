@@ -3,7 +3,7 @@
 
 #include <hipbuf/detail/runtime/process.hpp>
 
-namespace hipbuf::inline v3::detail {
+namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
 /// The number of devices, which the runtime is asked for once. 0 leaves the reason in `status`.
 inline int count_devices(hipError_t& status) noexcept {
@@ -65,4 +65,4 @@ class device_scope {
   bool switched_ = false;
 };
 
-}  // namespace hipbuf::inline v3::detail
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail

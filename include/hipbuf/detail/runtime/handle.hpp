@@ -5,7 +5,7 @@
 #include <hipbuf/detail/runtime/stream_info.hpp>
 #include <memory>
 
-namespace hipbuf::inline v3::detail {
+namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
 /// Takes ownership of a handle on `device`. Its last owner calls `destroy`, which `call` names in an error.
 [[gnu::noinline]] inline handle own_handle(void* native, hipError_t (*destroy)(void*), const char* call, int device) {
@@ -26,4 +26,4 @@ inline handle make_event(int device, call_site where, bool timed) {
       native, [](void* e) { return hipEventDestroy(static_cast<hipEvent_t>(e)); }, "hipEventDestroy", device);
 }
 
-}  // namespace hipbuf::inline v3::detail
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail

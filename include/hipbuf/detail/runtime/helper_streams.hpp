@@ -4,7 +4,7 @@
 #include <hipbuf/detail/runtime/stream_close.hpp>
 #include <mutex>
 
-namespace hipbuf::inline v3::detail {
+namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
 /// One non-blocking stream of the library's own on each device that needs it.
 class helper_streams final : public service {
@@ -43,4 +43,4 @@ HIPBUF_DETAIL_SHARED inline stream_info waiting_stream(int device, call_site whe
   return helpers->on(device, where);
 }
 
-}  // namespace hipbuf::inline v3::detail
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail

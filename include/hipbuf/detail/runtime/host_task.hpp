@@ -5,7 +5,7 @@
 #include <memory>
 #include <utility>
 
-namespace hipbuf::inline v3::detail {
+namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
 /// A task may own buffers, whose destructors call HIP, which the runtime's callback thread must not. So a finished
 /// task waits in a list, and is destroyed by the next thread that waits for anything.
@@ -90,4 +90,4 @@ std::unique_ptr<host_task> make_host_task(Function function) {
   return std::unique_ptr<host_task>(new task(std::move(function)));
 }
 
-}  // namespace hipbuf::inline v3::detail
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail

@@ -5,7 +5,7 @@
 
 #include <hipbuf/detail/runtime/stream_order.hpp>
 
-namespace hipbuf::inline v3::detail {
+namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
 /// Waits until the streams that the library knows on the current device, and `also`, have no work. It gives up, with
 /// false, after about that many milliseconds, or if one is being captured. The thread is relaxed.
@@ -25,4 +25,4 @@ inline bool becomes_idle(const stream_info& also, int milliseconds, call_site wh
   return !any_stream([&](const stream_info& s) { return s.device == also.device && !drains(s); });
 }
 
-}  // namespace hipbuf::inline v3::detail
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail

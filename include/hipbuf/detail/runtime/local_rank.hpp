@@ -4,7 +4,7 @@
 #include <hipbuf/detail/base/environment.hpp>
 #include <initializer_list>
 
-namespace hipbuf::inline v3::detail {
+namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
 /// A process inherits the variables of every launcher above it, so the innermost must be asked first.
 [[gnu::cold]] inline std::optional<std::size_t> local_rank(call_site where) {
@@ -29,4 +29,4 @@ namespace hipbuf::inline v3::detail {
   return by_launcher && by_launcher != by_slurm ? std::nullopt : first_of({"SLURM_LOCALID"});
 }
 
-}  // namespace hipbuf::inline v3::detail
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail

@@ -6,7 +6,7 @@
 #include <hipbuf/detail/base/failure.hpp>
 #include <hipbuf/detail/base/sizes.hpp>
 
-namespace hipbuf::inline v3::detail {
+namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
 /// Every mapping starts and ends at a multiple of this.
 inline constexpr std::size_t mapping_bytes = 2 * mebibyte;
@@ -28,4 +28,4 @@ HIPBUF_DETAIL_SHARED inline constinit std::atomic<int> mapped_ranges{0};
   return std::min(bytes, size - static_cast<std::size_t>(address - reinterpret_cast<const std::byte*>(base)));
 }
 
-}  // namespace hipbuf::inline v3::detail
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail

@@ -5,7 +5,7 @@
 #include <hipbuf/detail/runtime/capture.hpp>
 #include <hipbuf/detail/runtime/device_scope.hpp>
 
-namespace hipbuf::inline v3::detail {
+namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
 /// Which devices may reach which others' memory. HIP cannot be asked, so this holds what the library turned on.
 class peer_table final : public service {
@@ -46,4 +46,4 @@ HIPBUF_DETAIL_SHARED inline peer_table& peers() {
   return *table;
 }
 
-}  // namespace hipbuf::inline v3::detail
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail

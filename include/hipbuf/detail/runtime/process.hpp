@@ -11,7 +11,7 @@
 #include <mutex>
 #include <string>
 
-namespace hipbuf::inline v3::detail {
+namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
 inline constexpr int max_devices = 128;
 
@@ -111,4 +111,4 @@ Service* start_service(Arguments... arguments) {
   }();
 }
 
-}  // namespace hipbuf::inline v3::detail
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail

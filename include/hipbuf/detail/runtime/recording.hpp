@@ -4,7 +4,7 @@
 #include <hipbuf/detail/runtime/api.hpp>
 #include <utility>
 
-namespace hipbuf::inline v3::detail {
+namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
 /// A native event, and the stream that it was last recorded on.
 struct recording {
@@ -67,4 +67,4 @@ struct recording {
   }
 };
 
-}  // namespace hipbuf::inline v3::detail
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail

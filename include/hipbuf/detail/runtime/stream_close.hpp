@@ -5,7 +5,7 @@
 #include <hipbuf/detail/runtime/stream_order.hpp>
 #include <utility>
 
-namespace hipbuf::inline v3::detail {
+namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
 /// Waits for a stream that is about to close. False if it is being captured, and must stay until that is over.
 inline bool drain_for_closing(const stream_info& s) {
@@ -63,4 +63,4 @@ struct temporary_stream {
   stream_info info;
 };
 
-}  // namespace hipbuf::inline v3::detail
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail

@@ -9,7 +9,7 @@
 #include <mutex>
 #include <string>
 
-namespace hipbuf::inline v3::detail {
+namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
 struct process_state;
 struct stream_state;
@@ -69,4 +69,4 @@ inline void require_open(const stream_info& s, call_site where) {
   if (s.closed()) fail<usage_error>(where, "the stream_ref refers to a stream that has been destroyed");
 }
 
-}  // namespace hipbuf::inline v3::detail
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail

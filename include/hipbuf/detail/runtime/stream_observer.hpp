@@ -3,7 +3,7 @@
 
 #include <hipbuf/detail/runtime/stream_info.hpp>
 
-namespace hipbuf::inline v3::detail {
+namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
 struct stream_observer {
   /// A host function of the user's is about to be queued. It may touch any host memory.
@@ -22,4 +22,4 @@ struct stream_observer {
   ~stream_observer() = default;
 };
 
-}  // namespace hipbuf::inline v3::detail
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail

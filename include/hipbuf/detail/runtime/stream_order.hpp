@@ -6,7 +6,7 @@
 #include <hipbuf/detail/runtime/stream_table.hpp>
 #include <mutex>
 
-namespace hipbuf::inline v3::detail {
+namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
 /// Follows a wait or a poll that found the stream complete.
 inline void note_drained(const stream_info& s, call_site where) {
@@ -130,4 +130,4 @@ inline void order_after(const stream_info& waiter, const stream_info& s, call_si
   note_wait(waiter, s);
 }
 
-}  // namespace hipbuf::inline v3::detail
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail

@@ -7,7 +7,7 @@
 #include <mutex>
 #include <string>
 
-namespace hipbuf::inline v3::detail {
+namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
 /// Gives a native stream its shared state and a new id.
 [[gnu::cold, gnu::noinline]] inline stream_info register_stream(stream_info info, const handle& keep,
@@ -111,4 +111,4 @@ inline std::string stream_name(const stream_info& s) {
   return s.closed() ? std::string() : s.state->name;
 }
 
-}  // namespace hipbuf::inline v3::detail
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail

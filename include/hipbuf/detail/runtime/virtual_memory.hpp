@@ -6,7 +6,7 @@
 #include <hipbuf/detail/runtime/mapped_ranges.hpp>
 #include <vector>
 
-namespace hipbuf::inline v3::detail {
+namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
 #if HIP_VERSION >= 50700000 || defined(HIPBUF_SIMULATOR)
 
@@ -113,4 +113,4 @@ inline std::size_t mappable_page_bytes(int device, call_site where) {
 
 #endif
 
-}  // namespace hipbuf::inline v3::detail
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail

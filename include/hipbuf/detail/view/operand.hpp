@@ -7,7 +7,7 @@
 #include <type_traits>
 #include <utility>
 
-namespace hipbuf::inline v3::detail {
+namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
 /// Contiguous elements with a size, as std::span takes them.
 template <class R>
@@ -76,4 +76,4 @@ auto span_to_view(X&& x) {
   return view_of(x);
 }
 
-}  // namespace hipbuf::inline v3::detail
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail

@@ -8,7 +8,7 @@
 #include <hipbuf/detail/view/section.hpp>
 #include <numeric>
 
-namespace hipbuf::inline v3::detail {
+namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
 enum class verdict : std::uint8_t { no, yes, undecided };
 
@@ -109,4 +109,4 @@ inline verdict repeats(const section& s, std::size_t budget) noexcept {
   return verdict::no;
 }
 
-}  // namespace hipbuf::inline v3::detail
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail

@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <hipbuf/detail/view/operand.hpp>
 
-namespace hipbuf::inline v3::detail {
+namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
 /// The memory of a span or view, with its type erased. A span is one element of rank 0.
 struct section {
@@ -59,4 +59,4 @@ auto as_view(const V& v) {
   }
 }
 
-}  // namespace hipbuf::inline v3::detail
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail

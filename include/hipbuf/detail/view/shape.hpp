@@ -4,7 +4,7 @@
 #include <hipbuf/detail/base/count.hpp>
 #include <hipbuf/order.hpp>
 
-namespace hipbuf::inline v3::detail {
+namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
 inline constexpr size_t max_rank = 15;
 
@@ -73,4 +73,4 @@ struct shape {
   }
 };
 
-}  // namespace hipbuf::inline v3::detail
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail

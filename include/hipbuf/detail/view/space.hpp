@@ -3,7 +3,7 @@
 
 #include <hipbuf/detail/base/traits.hpp>
 
-namespace hipbuf::inline v3 {
+namespace hipbuf::inline HIPBUF_RELEASE {
 
 /// @cond
 template <class T>
@@ -47,4 +47,4 @@ struct host_space {
 
 }  // namespace detail
 
-}  // namespace hipbuf::inline v3
+}  // namespace hipbuf::inline HIPBUF_RELEASE

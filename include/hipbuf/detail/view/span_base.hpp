@@ -5,7 +5,7 @@
 #include <hipbuf/detail/view/space.hpp>
 #include <hipbuf/detail/view/tag.hpp>
 
-namespace hipbuf::inline v3::detail {
+namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
 /// The members that device_span and host_span share.
 template <class T, class Space>
@@ -158,4 +158,4 @@ class span_base {
   view_tag tag_;
 };
 
-}  // namespace hipbuf::inline v3::detail
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail

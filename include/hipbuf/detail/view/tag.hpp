@@ -1,7 +1,9 @@
 // What ties a span or view to the allocation that it is of.
 #pragma once
 
-namespace hipbuf::inline v3::detail {
+#include <hipbuf/detail/base/release.hpp>
+
+namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
 struct allocation;
 
@@ -15,4 +17,4 @@ struct view_tag {
 
 inline constexpr unsigned tag_marker = 0xD3B7A91EU;
 
-}  // namespace hipbuf::inline v3::detail
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail

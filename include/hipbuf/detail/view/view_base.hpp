@@ -6,7 +6,7 @@
 #include <hipbuf/detail/view/tag.hpp>
 #include <hipbuf/range.hpp>
 
-namespace hipbuf::inline v3::detail {
+namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
 template <class S>
 concept slicer = subscript<S> || same<S, whole_t> || same<S, range>;
@@ -259,4 +259,4 @@ class view_base {
   shape<Rank> shape_;
 };
 
-}  // namespace hipbuf::inline v3::detail
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail

@@ -20,7 +20,7 @@ enum hiprtcResult {
 
 using hiprtcProgram = hipbuf::sim::detail::compilation*;
 
-namespace hipbuf::inline v3::sim::detail {
+namespace hipbuf::inline HIPBUF_RELEASE::sim::detail {
 
 /// Counts a call, and tells whether a test wants it to fail.
 inline bool made_to_fail(const char* name) { return count_call(session().m.tests, name) != hipSuccess; }
@@ -152,4 +152,4 @@ inline hiprtcResult hiprtcGetCode(hiprtcProgram program, char* code) {
 }
 
 }  // namespace hip
-}  // namespace hipbuf::inline v3::sim::detail
+}  // namespace hipbuf::inline HIPBUF_RELEASE::sim::detail

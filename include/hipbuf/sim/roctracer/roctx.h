@@ -3,9 +3,9 @@
 
 #include "../hip/sim/language.hpp"
 
-namespace hipbuf::inline v3::sim::detail {
+namespace hipbuf::inline HIPBUF_RELEASE::sim::detail {
 HIPBUF_SIM_SHARED inline thread_local int open_ranges = 0;
-}  // namespace hipbuf::inline v3::sim::detail
+}  // namespace hipbuf::inline HIPBUF_RELEASE::sim::detail
 
 /// Gives the level of the range that starts, from 0.
 inline int roctxRangePushA(const char* /*message*/) { return hipbuf::sim::detail::open_ranges++; }

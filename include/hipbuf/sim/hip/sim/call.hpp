@@ -6,7 +6,7 @@
 
 #include "machine.hpp"
 
-namespace hipbuf::inline v3::sim::detail {
+namespace hipbuf::inline HIPBUF_RELEASE::sim::detail {
 
 /// The machine, locked.
 struct session {
@@ -105,9 +105,9 @@ T& out(T* result) {
   return *result;
 }
 
-}  // namespace hipbuf::inline v3::sim::detail
+}  // namespace hipbuf::inline HIPBUF_RELEASE::sim::detail
 
 // HIP's functions are written inside hipbuf::sim::detail::hip, where the names above are in scope, and are
 // found from the global namespace through this directive.
-namespace hipbuf::inline v3::sim::detail::hip {}
+namespace hipbuf::inline HIPBUF_RELEASE::sim::detail::hip {}
 using namespace hipbuf::sim::detail::hip;

@@ -8,7 +8,7 @@
 #include "scheduler.hpp"
 
 /// The simulator's controls. Counts are of the whole process since it began, so tests take differences.
-namespace hipbuf::inline v3::sim {
+namespace hipbuf::inline HIPBUF_RELEASE::sim {
 
 /// Whether the caller is a kernel.
 [[nodiscard]] inline bool in_kernel() noexcept { return detail::running != nullptr; }
@@ -134,4 +134,4 @@ class [[nodiscard]] hold {
   std::shared_ptr<detail::stream> stream_;
 };
 
-}  // namespace hipbuf::inline v3::sim
+}  // namespace hipbuf::inline HIPBUF_RELEASE::sim

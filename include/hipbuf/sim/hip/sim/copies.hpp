@@ -3,7 +3,7 @@
 
 #include "memory.hpp"
 
-namespace hipbuf::inline v3::sim::detail {
+namespace hipbuf::inline HIPBUF_RELEASE::sim::detail {
 
 /// One end of a copy, or the target of a fill: rows at ascending addresses.
 struct region {
@@ -271,4 +271,4 @@ inline hipError_t hipMemset2DAsync(void* to, std::size_t pitch, int value, std::
 }
 
 }  // namespace hip
-}  // namespace hipbuf::inline v3::sim::detail
+}  // namespace hipbuf::inline HIPBUF_RELEASE::sim::detail

@@ -3,7 +3,7 @@
 
 #include "memory.hpp"
 
-namespace hipbuf::inline v3::sim::detail {
+namespace hipbuf::inline HIPBUF_RELEASE::sim::detail {
 
 inline hipDeviceProp_t describe(const device_state& d) {
   hipDeviceProp_t p{};
@@ -153,4 +153,4 @@ inline hipError_t hipDeviceDisablePeerAccess(int peer) {
 }
 
 }  // namespace hip
-}  // namespace hipbuf::inline v3::sim::detail
+}  // namespace hipbuf::inline HIPBUF_RELEASE::sim::detail

@@ -5,7 +5,7 @@
 
 #include "call.hpp"
 
-namespace hipbuf::inline v3::sim::detail::hip {
+namespace hipbuf::inline HIPBUF_RELEASE::sim::detail::hip {
 
 inline hipError_t hipPeekAtLastError() { return this_thread.last_error; }
 
@@ -32,4 +32,4 @@ inline const char* hipGetErrorString(hipError_t status) {
   return "unknown error";
 }
 
-}  // namespace hipbuf::inline v3::sim::detail::hip
+}  // namespace hipbuf::inline HIPBUF_RELEASE::sim::detail::hip

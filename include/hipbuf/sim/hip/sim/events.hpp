@@ -5,7 +5,7 @@
 
 #include "scheduler.hpp"
 
-namespace hipbuf::inline v3::sim::detail {
+namespace hipbuf::inline HIPBUF_RELEASE::sim::detail {
 
 inline void create_event(session& s, hipEvent_t* handle, unsigned flags) {
   require(flags <= (hipEventBlockingSync | hipEventDisableTiming));
@@ -115,4 +115,4 @@ inline hipError_t hipStreamWaitEvent(hipStream_t waiter, hipEvent_t handle, unsi
 }
 
 }  // namespace hip
-}  // namespace hipbuf::inline v3::sim::detail
+}  // namespace hipbuf::inline HIPBUF_RELEASE::sim::detail

@@ -5,7 +5,7 @@
 
 #include "streams.hpp"
 
-namespace hipbuf::inline v3::sim::detail::hip {
+namespace hipbuf::inline HIPBUF_RELEASE::sim::detail::hip {
 
 inline hipError_t hipStreamBeginCapture(hipStream_t handle, hipStreamCaptureMode mode) {
   return api(__func__, plain, [&](session& s) {
@@ -72,4 +72,4 @@ inline hipError_t hipGraphExecDestroy(hipGraphExec_t handle) {
   return api(__func__, releases | unsafe, [&](session& s) { s.m.executable_graphs.remove(handle); });
 }
 
-}  // namespace hipbuf::inline v3::sim::detail::hip
+}  // namespace hipbuf::inline HIPBUF_RELEASE::sim::detail::hip

@@ -19,7 +19,7 @@ extern "C" [[gnu::weak]] HIPBUF_SIM_SHARED void __sanitizer_start_switch_fiber(v
 extern "C" [[gnu::weak]] HIPBUF_SIM_SHARED void __sanitizer_finish_switch_fiber(void*, const void**, std::size_t*);
 // NOLINTEND(bugprone-reserved-identifier)
 
-namespace hipbuf::inline v3::sim::detail {
+namespace hipbuf::inline HIPBUF_RELEASE::sim::detail {
 
 struct launch_shape {
   dim3 grid, block;
@@ -198,4 +198,4 @@ class grid_runner {
   std::size_t host_stack_bytes_ = 0;
 };
 
-}  // namespace hipbuf::inline v3::sim::detail
+}  // namespace hipbuf::inline HIPBUF_RELEASE::sim::detail

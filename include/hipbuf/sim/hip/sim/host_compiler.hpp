@@ -13,7 +13,7 @@
 
 #include "modules.hpp"
 
-namespace hipbuf::inline v3::sim::detail {
+namespace hipbuf::inline HIPBUF_RELEASE::sim::detail {
 
 inline constexpr const char* language_text =
 #include "generated/language.inc"
@@ -217,4 +217,4 @@ struct compilation {
   }
 };
 
-}  // namespace hipbuf::inline v3::sim::detail
+}  // namespace hipbuf::inline HIPBUF_RELEASE::sim::detail

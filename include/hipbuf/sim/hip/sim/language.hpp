@@ -1,6 +1,8 @@
-// The kernel language. Kernels compiled at run time get a copy of this text, so it includes nothing.
+// The kernel language. Kernels compiled at run time get a copy of this text, so it uses no standard header.
 #ifndef HIPBUF_SIM_LANGUAGE_HPP
 #define HIPBUF_SIM_LANGUAGE_HPP
+
+#include "../../../detail/base/release.hpp"
 
 #ifndef HIPBUF_SIM_SHARED
 // Marks what exists once in a process, even across libraries built with hidden visibility.
@@ -26,7 +28,7 @@ HIPBUF_SIM_SHARED inline thread_local dim3 threadIdx, blockIdx, blockDim, gridDi
 inline constexpr int warpSize = 64;
 
 namespace hipbuf {
-inline namespace v3 {
+inline namespace HIPBUF_RELEASE {
 namespace sim {
 namespace detail {
 
@@ -84,7 +86,7 @@ T update(T* address, Change change) {
 
 }  // namespace detail
 }  // namespace sim
-}  // namespace v3
+}  // namespace HIPBUF_RELEASE
 }  // namespace hipbuf
 
 // It is static since another version of the simulator, with state of its own, may be in the process.

@@ -7,7 +7,7 @@
 #include "grid.hpp"
 #include "scheduler.hpp"
 
-namespace hipbuf::inline v3::sim::detail {
+namespace hipbuf::inline HIPBUF_RELEASE::sim::detail {
 
 inline void require_within_limits(const launch_shape& shape) {
   const auto axis_fits = [](std::uint64_t blocks, std::uint64_t threads, std::uint64_t max_blocks) {
@@ -77,4 +77,4 @@ inline hipError_t hipFuncGetAttributes(hipFuncAttributes* attributes, const void
 }
 
 }  // namespace hip
-}  // namespace hipbuf::inline v3::sim::detail
+}  // namespace hipbuf::inline HIPBUF_RELEASE::sim::detail

@@ -14,7 +14,7 @@
 
 #include "types.hpp"
 
-namespace hipbuf::inline v3::sim::detail {
+namespace hipbuf::inline HIPBUF_RELEASE::sim::detail {
 
 // The limits of an AMD gfx90a.
 inline constexpr int max_block_threads = 1024;
@@ -318,4 +318,4 @@ struct thread_state {
 
 HIPBUF_SIM_SHARED inline constinit thread_local thread_state this_thread;
 
-}  // namespace hipbuf::inline v3::sim::detail
+}  // namespace hipbuf::inline HIPBUF_RELEASE::sim::detail

@@ -8,7 +8,7 @@
 
 #include "scheduler.hpp"
 
-namespace hipbuf::inline v3::sim::detail {
+namespace hipbuf::inline HIPBUF_RELEASE::sim::detail {
 
 /// Blocks start this far past a multiple of twice as much, so they have the promised alignment and no more.
 inline constexpr std::size_t alignment = 256;
@@ -312,4 +312,4 @@ hipError_t hipHostMalloc(T** result, std::size_t size, unsigned flags = hipHostM
 }
 
 }  // namespace hip
-}  // namespace hipbuf::inline v3::sim::detail
+}  // namespace hipbuf::inline HIPBUF_RELEASE::sim::detail

@@ -7,7 +7,7 @@
 
 #include "launch.hpp"
 
-namespace hipbuf::inline v3::sim::detail {
+namespace hipbuf::inline HIPBUF_RELEASE::sim::detail {
 
 /// A pattern for mkstemp or mkdtemp.
 inline std::string temporary_name() {
@@ -126,4 +126,4 @@ inline hipError_t hipModuleOccupancyMaxPotentialBlockSize(int* grid, int* block,
 }
 
 }  // namespace hip
-}  // namespace hipbuf::inline v3::sim::detail
+}  // namespace hipbuf::inline HIPBUF_RELEASE::sim::detail

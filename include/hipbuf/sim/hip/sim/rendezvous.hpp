@@ -6,7 +6,7 @@
 
 #include "machine.hpp"
 
-namespace hipbuf::inline v3::sim::detail {
+namespace hipbuf::inline HIPBUF_RELEASE::sim::detail {
 
 class rendezvous {
  public:
@@ -82,4 +82,4 @@ class rendezvous {
   std::vector<warp_values> warps_;
 };
 
-}  // namespace hipbuf::inline v3::sim::detail
+}  // namespace hipbuf::inline HIPBUF_RELEASE::sim::detail

@@ -8,7 +8,7 @@
 
 #include "call.hpp"
 
-namespace hipbuf::inline v3::sim::detail {
+namespace hipbuf::inline HIPBUF_RELEASE::sim::detail {
 
 /// A real queue is finite too. Past this length the oldest work runs, so that nothing grows without a wait.
 inline constexpr std::size_t queue_length = 4096;
@@ -252,4 +252,4 @@ inline void synchronize(session& s, const std::shared_ptr<stream>& q) {
   report_failures(s, q->device, q.get());
 }
 
-}  // namespace hipbuf::inline v3::sim::detail
+}  // namespace hipbuf::inline HIPBUF_RELEASE::sim::detail

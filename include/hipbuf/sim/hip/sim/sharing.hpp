@@ -7,7 +7,7 @@
 
 #include "memory.hpp"
 
-namespace hipbuf::inline v3::sim::detail {
+namespace hipbuf::inline HIPBUF_RELEASE::sim::detail {
 
 /// What a hipIpcMemHandle_t holds.
 struct shared_block {
@@ -97,4 +97,4 @@ inline hipError_t hipIpcCloseMemHandle(void* address) {
 
 }  // namespace hip
 
-}  // namespace hipbuf::inline v3::sim::detail
+}  // namespace hipbuf::inline HIPBUF_RELEASE::sim::detail

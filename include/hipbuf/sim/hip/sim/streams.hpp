@@ -3,7 +3,7 @@
 
 #include "scheduler.hpp"
 
-namespace hipbuf::inline v3::sim::detail {
+namespace hipbuf::inline HIPBUF_RELEASE::sim::detail {
 
 /// The hardware queue that has fewest streams like `made`, or -1 if none are shared.
 inline int least_used_queue(const machine& m, const stream& made) {
@@ -118,4 +118,4 @@ inline hipError_t hipStreamAddCallback(hipStream_t handle, hipStreamCallback_t c
 }
 
 }  // namespace hip
-}  // namespace hipbuf::inline v3::sim::detail
+}  // namespace hipbuf::inline HIPBUF_RELEASE::sim::detail

@@ -8,7 +8,7 @@
 
 #define HIP_SYMBOL(variable) variable
 
-namespace hipbuf::inline v3::sim::detail {
+namespace hipbuf::inline HIPBUF_RELEASE::sim::detail {
 
 /// What HIP's calls take for a variable: the variable itself, or its address as a pointer to void.
 class symbol {
@@ -81,4 +81,4 @@ inline hipError_t hipGetSymbolSize(std::size_t* size, symbol variable) {
 }
 
 }  // namespace hip
-}  // namespace hipbuf::inline v3::sim::detail
+}  // namespace hipbuf::inline HIPBUF_RELEASE::sim::detail

@@ -3,7 +3,7 @@
 
 #include "memory.hpp"
 
-namespace hipbuf::inline v3::sim::detail {
+namespace hipbuf::inline HIPBUF_RELEASE::sim::detail {
 
 inline constexpr std::size_t mapping_granularity = 4096;
 
@@ -97,4 +97,4 @@ inline hipError_t hipMemUnmap(void* address, std::size_t size) {
 
 }  // namespace hip
 
-}  // namespace hipbuf::inline v3::sim::detail
+}  // namespace hipbuf::inline HIPBUF_RELEASE::sim::detail

@@ -12,7 +12,7 @@ static inline unsigned __lane_id() {
 }
 
 namespace hipbuf {
-inline namespace v3 {
+inline namespace HIPBUF_RELEASE {
 namespace sim {
 namespace detail {
 
@@ -51,7 +51,7 @@ inline lane_mask vote(bool predicate, lane_mask mask, int line) {
 
 }  // namespace detail
 }  // namespace sim
-}  // namespace v3
+}  // namespace HIPBUF_RELEASE
 }  // namespace hipbuf
 
 // NOLINTBEGIN(bugprone-macro-parentheses)

@@ -33,7 +33,7 @@ EXTENSION_WORDS = re.compile(r"(?<!worker_)pool|checker|checking|checked mode|\b
 
 
 def layer_of(header: str) -> str:
-    """Gives "public" for a header that no folder may include, as those of bindings/ are."""
+    """Gives "public" for a header that no folder may include."""
     if header.startswith("detail/"):
         return header.split("/")[1].replace("generated", "rtc")
     return next((layer for layer, names in (CORE | EXTENSIONS).items() if header[:-4] in names), "public")
@@ -70,7 +70,7 @@ def main() -> None:
             faults += faults_of(header, text, includes[header])
     sees_release = {RELEASE}
     for header in graphlib.TopologicalSorter(includes).static_order():  # raises for a cycle
-        if header.startswith(("sim/", "bindings/")) or sees_release.intersection(includes.get(header, [])):
+        if header.startswith("sim/") or sees_release.intersection(includes.get(header, [])):
             sees_release.add(header)
         elif header in includes and "inline HIPBUF_RELEASE" in (ROOT / header).read_text(encoding="utf-8"):
             faults.append(f"{header} opens the inline namespace, and does not include {RELEASE}")

@@ -1,4 +1,8 @@
-# hipbuf::c and hipbuf::fortran, which the consumer's compilers build from the sources in include/hipbuf/bindings.
+# hipbuf::c and hipbuf::fortran, which the consumer's compilers build from the sources in hipbuf_BINDINGS_DIR.
+
+function(hipbuf_detail_list_c_sources result)
+  set(${result} copies.cpp devices.cpp memory.cpp objects.cpp programs.cpp status.cpp streams.cpp PARENT_SCOPE)
+endfunction()
 
 # In the order that they are compiled in.
 function(hipbuf_detail_list_fortran_modules result)
@@ -19,15 +23,14 @@ function(hipbuf_detail_find_fortran_binding)
 endfunction()
 
 function(hipbuf_detail_define_bindings)
-  get_property(sources TARGET hipbuf::sim PROPERTY INTERFACE_INCLUDE_DIRECTORIES)
-  list(GET sources 0 headers)
-  set(sources "${headers}/hipbuf/bindings")
-
   if(CMAKE_CXX_COMPILER_LOADED AND TARGET hipbuf::compiled AND NOT TARGET hipbuf::c)
-    hipbuf_detail_add_library(hipbuf_c "${sources}/c.cpp")
+    hipbuf_detail_list_c_sources(sources)
+    list(TRANSFORM sources PREPEND "${hipbuf_BINDINGS_DIR}/c/")
+    hipbuf_detail_add_library(hipbuf_c ${sources})
+    set_target_properties(hipbuf_c PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0) # reads the library once
     target_link_libraries(hipbuf_c PRIVATE hipbuf::rtc_compiled)
     add_library(hipbuf::c INTERFACE IMPORTED GLOBAL)
-    target_include_directories(hipbuf::c INTERFACE "${headers}")
+    target_include_directories(hipbuf::c INTERFACE "${hipbuf_INCLUDE_DIR}")
     target_link_libraries(hipbuf::c INTERFACE hipbuf_c $<LINK_ONLY:$<TARGET_NAME_IF_EXISTS:hipbuf::kernels>>)
   endif()
 
@@ -42,17 +45,17 @@ function(hipbuf_detail_define_bindings)
   # The header is copied, since its neighbours would upset another C++ compiler.
   set(built "${CMAKE_CURRENT_BINARY_DIR}/hipbuf_fortran")
   file(COPY "${HIPBUF_FORTRAN_BINDING}" DESTINATION "${built}/binding" FOLLOW_SYMLINK_CHAIN)
-  hipbuf_detail_add_library(hipbuf_descriptors "${sources}/fortran.cpp")
+  hipbuf_detail_add_library(hipbuf_descriptors "${hipbuf_BINDINGS_DIR}/fortran.cpp")
   target_include_directories(hipbuf_descriptors SYSTEM PRIVATE "${built}/binding")
   target_link_libraries(hipbuf_descriptors PRIVATE hipbuf::c hipbuf::hipbuf)
 
   hipbuf_detail_list_fortran_modules(modules)
-  list(TRANSFORM modules PREPEND "${sources}/fortran/")
+  list(TRANSFORM modules PREPEND "${hipbuf_BINDINGS_DIR}/fortran/")
   hipbuf_detail_add_library(hipbuf_fortran ${modules})
   set_target_properties(hipbuf_fortran PROPERTIES Fortran_MODULE_DIRECTORY "${built}" Fortran_FORMAT FREE)
   target_compile_options(hipbuf_fortran PRIVATE $<$<Fortran_COMPILER_ID:GNU>:-frecursive>) # threads call it
   target_link_libraries(hipbuf_fortran PRIVATE hipbuf_descriptors)
   add_library(hipbuf::fortran INTERFACE IMPORTED GLOBAL)
-  target_include_directories(hipbuf::fortran INTERFACE "${built}" "${headers}")
+  target_include_directories(hipbuf::fortran INTERFACE "${built}" "${hipbuf_INCLUDE_DIR}")
   target_link_libraries(hipbuf::fortran INTERFACE hipbuf_fortran)
 endfunction()

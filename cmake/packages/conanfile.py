@@ -25,7 +25,7 @@ class Hipbuf(ConanFile):  # type: ignore[misc]
     def export_sources(self) -> None:
         for name in ("CMakeLists.txt", "LICENSE"):
             copy(self, name, self.checkout(), self.export_sources_folder, excludes="*/*")
-        for name in ("cmake", "include"):
+        for name in ("bindings", "cmake", "include"):
             copy(self, "*", self.checkout() / name, Path(self.export_sources_folder) / name)
 
     def layout(self) -> None:

@@ -1,7 +1,9 @@
-// What the handles of streams, pools and buffers stand for.
+// What the handles stand for.
 #pragma once
 
 #include <hipbuf/hipbuf.hpp>
+#include <hipbuf/rtc.hpp>
+#include <shared_mutex>
 #include <variant>
 
 #include "handles.hpp"
@@ -76,5 +78,57 @@ struct buffer_object {
   call_site freed_at;
 };
 using buffers = handle_table<buffer_object>;
+
+struct event_object {
+  static constexpr unsigned number = 4;
+  static constexpr const char *noun = "event", *ended = "destroyed";
+
+  event point;
+};
+using events = handle_table<event_object>;
+
+struct batch_object {
+  static constexpr unsigned number = 5;
+  static constexpr const char *noun = "batch", *ended = "destroyed";
+
+  std::shared_ptr<batch> members = make_batch();
+  std::shared_mutex lock;
+};
+using batches = handle_table<batch_object>;
+
+struct program_object {
+  static constexpr unsigned number = 6;
+  static constexpr const char *noun = "program", *ended = "destroyed";
+
+  explicit program_object(program made) noexcept : source(std::move(made)) {}
+
+  program source;
+};
+using programs = handle_table<program_object>;
+
+struct kernel_object {
+  static constexpr unsigned number = 7;
+  static constexpr const char *noun = "kernel", *ended = "destroyed";
+
+  explicit kernel_object(compiled_kernel made) noexcept : code(std::move(made)) {}
+
+  void set(int index, rtc::argument described, const void* value, call_site where) {
+    if (index < 0 || index >= 4096) fail<bounds_error>(where, "there is no argument with the index %d", index);
+    const auto i = static_cast<std::size_t>(index);
+    std::vector bytes(static_cast<const std::byte*>(value),
+                      static_cast<const std::byte*>(value) + described.given.size);
+    const std::lock_guard hold(lock);
+    values.resize(std::max(values.size(), i + 1));
+    arguments.resize(values.size());
+    described.bytes = (values[i] = std::move(bytes)).data();
+    arguments[i] = described;
+  }
+
+  compiled_kernel code;
+  std::mutex lock;
+  std::vector<rtc::argument> arguments;
+  std::vector<std::vector<std::byte>> values;
+};
+using kernels = handle_table<kernel_object>;
 
 }  // namespace hipbuf::inline HIPBUF_RELEASE::detail::c

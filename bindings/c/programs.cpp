@@ -6,41 +6,6 @@
 namespace hipbuf::inline HIPBUF_RELEASE::detail::c {
 namespace {
 
-struct program_object {
-  static constexpr unsigned number = 6;
-  static constexpr const char *noun = "program", *ended = "destroyed";
-
-  explicit program_object(program made) noexcept : source(std::move(made)) {}
-
-  program source;
-};
-using programs = handle_table<program_object>;
-
-struct kernel_object {
-  static constexpr unsigned number = 7;
-  static constexpr const char *noun = "kernel", *ended = "destroyed";
-
-  explicit kernel_object(compiled_kernel made) noexcept : code(std::move(made)) {}
-
-  void set(int index, rtc::argument described, const void* value, call_site where) {
-    if (index < 0 || index >= 4096) fail<bounds_error>(where, "there is no argument with the index %d", index);
-    const auto i = static_cast<std::size_t>(index);
-    std::vector bytes(static_cast<const std::byte*>(value),
-                      static_cast<const std::byte*>(value) + described.given.size);
-    const std::lock_guard hold(lock);
-    values.resize(std::max(values.size(), i + 1));
-    arguments.resize(values.size());
-    described.bytes = (values[i] = std::move(bytes)).data();
-    arguments[i] = described;
-  }
-
-  compiled_kernel code;
-  std::mutex lock;
-  std::vector<rtc::argument> arguments;
-  std::vector<std::vector<std::byte>> values;
-};
-using kernels = handle_table<kernel_object>;
-
 /// Splits at blanks, but not at those between quotes, which are dropped.
 std::vector<std::string> words_of(std::string_view text, call_site where) {
   std::vector<std::string> words(1);

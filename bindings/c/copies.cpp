@@ -6,15 +6,6 @@
 namespace hipbuf::inline HIPBUF_RELEASE::detail::c {
 namespace {
 
-struct batch_object {
-  static constexpr unsigned number = 5;
-  static constexpr const char *noun = "batch", *ended = "destroyed";
-
-  std::shared_ptr<batch> members = make_batch();
-  std::shared_mutex lock;
-};
-using batches = handle_table<batch_object>;
-
 std::string shape_text(const hipbuf_view& v) {
   std::string text;
   for (int axis = 0; axis < v.rank; ++axis) text += (axis != 0 ? ", " : "") + std::to_string(v.extents[axis]);

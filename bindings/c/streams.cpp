@@ -2,17 +2,6 @@
 #include "objects.hpp"
 
 namespace hipbuf::inline HIPBUF_RELEASE::detail::c {
-namespace {
-
-struct event_object {
-  static constexpr unsigned number = 4;
-  static constexpr const char *noun = "event", *ended = "destroyed";
-
-  event point;
-};
-using events = handle_table<event_object>;
-
-}  // namespace
 
 extern "C" {
 

@@ -1,5 +1,5 @@
 # The module `hipbuf`. Each program but the last few does the job of one of the codes that it is made for.
-if(NOT TARGET hipbuf::fortran)
+if(NOT hipbuf_has_Fortran)
   return()
 endif()
 add_library(fortran_checks STATIC checks.f90)
@@ -29,4 +29,6 @@ hipbuf_add_test(fortran.reports ONCE COMMAND fortran_reports ENVIRONMENT HIPBUF_
 set_tests_properties(fortran.reports PROPERTIES FAIL_REGULAR_EXPRESSION "wrong:|went on|bindings"
   PASS_REGULAR_EXPRESSION "hipbuf: last step: the array is not allocated.*leak of 1 device buffer \"forgotten\"")
 
-add_subdirectory(example)
+add_fortran_program(own_bindings own_bindings_test.f90 hipbuf::hipbuf hipbuf::fortran_binding)
+hipbuf_plain_sources(fortran_own_bindings own_bindings.cpp)
+hipbuf_add_test(fortran.own_bindings COMMAND fortran_own_bindings)

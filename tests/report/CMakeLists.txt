@@ -2,7 +2,6 @@
 hipbuf_add_catch_program(report_tests PLAIN SOURCES report_test.cpp)
 
 hipbuf_add_program(traced PLAIN SOURCES traced.cpp)
-find_package(Python3 QUIET COMPONENTS Interpreter)
-if(Python3_FOUND)
+if(hipbuf_has_Python)
   hipbuf_add_test(trace COMMAND "${Python3_EXECUTABLE}" "${CMAKE_CURRENT_SOURCE_DIR}/trace_test.py" $<TARGET_FILE:traced>)
 endif()

@@ -10,7 +10,7 @@ hipbuf_enable_kernels()
 add_library(heat_solver STATIC)
 hipbuf_kernel_sources(heat_solver solver.cpp)
 target_include_directories(heat_solver PUBLIC .)
-target_link_libraries(heat_solver PUBLIC hipbuf::hipbuf)
+target_link_libraries(heat_solver PUBLIC hipbuf::compiled)
 
 add_executable(heat main.cpp)
 target_link_libraries(heat PRIVATE heat_solver MPI::MPI_CXX)

@@ -8,7 +8,7 @@ hipbuf_enable_kernels()
 # The device compiler sees no OpenMP, and the OpenMP file no kernel.
 add_executable(openmp main.cpp)
 hipbuf_kernel_sources(openmp row_sums.cpp)
-target_link_libraries(openmp PRIVATE hipbuf::hipbuf OpenMP::OpenMP_CXX)
+target_link_libraries(openmp PRIVATE hipbuf::compiled OpenMP::OpenMP_CXX)
 
 enable_testing()
 if(HIPBUF_SLOW_DEVICE)

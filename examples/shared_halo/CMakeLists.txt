@@ -9,7 +9,7 @@ hipbuf_enable_kernels()
 # The device compiler sees no MPI.
 add_library(shared_halo_strip STATIC)
 hipbuf_kernel_sources(shared_halo_strip strip.cpp)
-target_link_libraries(shared_halo_strip PUBLIC hipbuf::hipbuf)
+target_link_libraries(shared_halo_strip PUBLIC hipbuf::compiled)
 
 add_executable(shared_halo main.cpp)
 target_link_libraries(shared_halo PRIVATE shared_halo_strip MPI::MPI_CXX)

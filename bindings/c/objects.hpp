@@ -69,7 +69,7 @@ struct buffer_object {
   buffer_object(const buffer_object&) = delete;
   buffer_object& operator=(const buffer_object&) = delete;
   ~buffer_object() {
-    if (all.tag.record != nullptr) release(*all.tag.record, freed_at);
+    if (all.tag.record != nullptr) free_allocation(*all.tag.record, freed_at);
   }
 
   section all;

@@ -40,7 +40,7 @@ class pinned_allocator {
       detail::allocation* const record = detail::pinned_memory().find(address, address + 1);
       if (record == nullptr)
         detail::fail<usage_error>({}, "%p is not live memory of a pinned_allocator", static_cast<void*>(address));
-      detail::release(*record);
+      detail::free_allocation(*record);
     });
   }
 

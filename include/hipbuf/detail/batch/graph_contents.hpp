@@ -30,7 +30,7 @@ class graph_contents final : public recorder {
     for (const access& a : op.accesses) {
       memory_caches* const caches = active_caches.load(std::memory_order_acquire);
       if (a.record != nullptr || caches == nullptr || knows_address(a.memory.data)) continue;
-      (caches->*&memory_caches::require_capturable)(a.memory.data, op.name, op.where);
+      dispatch<&memory_caches::require_capturable>(*caches, a.memory.data, op.name, op.where);
     }
     if (observer* const w = active_observer()) {
       w->record(op, notes_);
@@ -90,7 +90,7 @@ class graph_contents final : public recorder {
       const std::lock_guard lock(lock_);
       name(*memory.record, *asked.stream, asked.where).held = true;
     } catch (...) {
-      release(*memory.record);
+      free_allocation(*memory.record);
       throw;
     }
     begin_export(*memory.record);

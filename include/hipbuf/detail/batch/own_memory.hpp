@@ -10,7 +10,7 @@ namespace hipbuf::inline HIPBUF_RELEASE::detail {
 inline handle allocate_own(memory_kind kind, std::size_t bytes, int device, call_site where) {
   allocation* const record = plain_source(kind).allocate(bytes, {.where = where, .device = device});
   return {record->base, [record](void*) noexcept {
-            if (!record->owner->exiting) record->source->deallocate(*record);
+            if (!record->made_in->exiting) record->source->deallocate(*record);
           }};
 }
 

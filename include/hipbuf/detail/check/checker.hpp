@@ -140,8 +140,8 @@ class checker final : public observer, public service {
   }
 
   [[gnu::cold]] void freeing(allocation& record, call_site where) noexcept override {
-    if (record.observed == nullptr || record.owner->forked) return;
-    const bool calls_hip = !record.owner->exiting && !record.source->traits.preexisting;
+    if (record.observed == nullptr || record.made_in->forked) return;
+    const bool calls_hip = !record.made_in->exiting && !record.source->traits.preexisting;
     const bool plain = !record.is_stream_ordered();
     if (calls_hip && plain) {  // the waits that freeing makes anyway
       wait_for_uncovered_users(record);
@@ -165,7 +165,8 @@ class checker final : public observer, public service {
 
   [[gnu::cold]] std::string describe_freed(view_tag tag) override {
     const std::lock_guard lock(lock_);
-    const buffer_state* const kept = tag.record->owner == &process() ? state_of(*tag.record) : nullptr;  // by an export
+    const buffer_state* const kept =
+        tag.record->made_in == &process() ? state_of(*tag.record) : nullptr;  // by an export
     const bool is_kept = kept != nullptr && kept->buffer.tag.generation == tag.generation;
     return freed_owner_text(is_kept ? &kept->buffer : buffers_.find_freed(tag, nullptr));
   }
@@ -248,7 +249,7 @@ class checker final : public observer, public service {
   /// The buffer that an access is to, or null if it is none of ours.
   [[gnu::noinline]] buffer_state* buffer_of(const operation& op, const access& a) {
     if (a.memory.tag.record != nullptr) {
-      return a.memory.tag.record->owner == &process() ? state_of(*a.memory.tag.record) : nullptr;
+      return a.memory.tag.record->made_in == &process() ? state_of(*a.memory.tag.record) : nullptr;
     }
     const allocation* const record = buffers_.live().find(a.memory.data);
     if (record == nullptr) {

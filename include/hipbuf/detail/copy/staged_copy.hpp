@@ -22,18 +22,17 @@ struct staged_copy {
 
   /// Copies part of a piece between pageable memory and its slot.
   void on_host(std::size_t piece, std::size_t task, std::byte* slot) const noexcept {
-    (this->*&staged_copy::do_on_host)(piece, task, slot);
+    dispatch<&staged_copy::do_on_host>(*this, piece, task, slot);
   }
   /// Queues the copy of a piece between its slot and the device.
   void on_device(std::size_t piece, std::byte* slot, memory_kind slot_kind) const {
-    (this->*&staged_copy::do_on_device)(piece, slot, slot_kind);
+    dispatch<&staged_copy::do_on_device>(*this, piece, slot, slot_kind);
   }
 
  protected:
   ~staged_copy() = default;
 
  private:
-  // These are called through pointers to them, for the reason that memory_source gives.
   virtual void do_on_host(std::size_t piece, std::size_t task, std::byte* slot) const noexcept = 0;
   virtual void do_on_device(std::size_t piece, std::byte* slot, memory_kind slot_kind) const = 0;
 };

@@ -15,7 +15,7 @@ class record_store;
 
 /// Recycled and never freed: see view_tag. A source that keeps more about an allocation derives from it.
 struct allocation {
-  process_state* owner = nullptr;
+  process_state* made_in = nullptr;
   record_store* store = nullptr;
   allocation* next_spare = nullptr;
   void* observed = nullptr;          ///< What the observer keeps, while an owner holds the memory.

@@ -43,7 +43,7 @@ class hip_source final : public memory_source {
       if (std::byte* const memory = try_hip_allocate(kind_, bytes, asked.where)) return memory;
     } while (lack.relieve());
     memory_caches* const caches = active_caches;
-    lack.refuse(caches != nullptr ? (caches->*&memory_caches::describe)(kind_, asked.device) : std::string());
+    lack.refuse(caches != nullptr ? dispatch<&memory_caches::describe>(*caches, kind_, asked.device) : std::string());
   }
 
   memory_kind kind_;

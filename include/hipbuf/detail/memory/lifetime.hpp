@@ -31,20 +31,20 @@ inline void begin_export(allocation& record) noexcept {
 }
 
 /// Frees an owner's memory.
-inline void release(allocation& record, call_site where = {}) noexcept {
+inline void free_allocation(allocation& record, call_site where = {}) noexcept {
   memory_source& source = *record.source;
   if (is_exported(record) && leave_to_exports(record)) return;
-  if (observer* const w = observer_of(source.owner)) w->freeing(record, where);
+  if (observer* const w = observer_of(source.made_in)) w->freeing(record, where);
   if (usage_listener* const listener = active_listener.load(std::memory_order_acquire)) listener->freed(record);
   record.invalidate_views();
-  if (!source.owner.exiting.load(std::memory_order_relaxed)) source.deallocate(record);
+  if (!source.made_in.exiting.load(std::memory_order_relaxed)) source.deallocate(record);
 }
 
 /// Ends one export, or a graph's hold, and frees the memory if nothing else keeps it.
 inline void end_export(allocation& record) noexcept {
   if (record.exports.fetch_sub(2) != 3) return;
   record.exports = 0;
-  release(record);
+  free_allocation(record);
 }
 
 /// Places the elements past a guard zone of `guard` bytes, at their alignment, and tells who wants to know.
@@ -57,7 +57,7 @@ inline void end_export(allocation& record) noexcept {
     if (w != nullptr) w->allocated(result, asked);
     if (listener != nullptr) listener->allocated(*record, asked);
   } catch (...) {
-    release(*record);
+    free_allocation(*record);
     throw;
   }
   return result;

@@ -59,7 +59,7 @@ class record_store {
     if (bytes == huge_page) (void)madvise(room, bytes, MADV_HUGEPAGE);
     for (std::size_t offset = bytes; offset != 0; offset -= record_bytes) {
       allocation* const record = construct(room + offset - record_bytes);
-      record->owner = &process();
+      record->made_in = &process();
       record->store = this;
       record->next_spare = spares_;
       spares_ = record;

@@ -34,10 +34,10 @@ class shortage {
     }
     destroy_finished_tasks();
     if (memory_caches* const caches = active_caches; caches != nullptr && at_limit) {
-      (caches->*&memory_caches::release_borrowed)(kind_, device_);
+      dispatch<&memory_caches::release_borrowed>(*caches, kind_, device_);
     }
     for (service* s = at_limit ? nullptr : process().services.load(); s != nullptr; s = s->next) {
-      (s->*&service::release_idle)(kind_, device_);
+      dispatch<&service::release_idle>(*s, kind_, device_);
     }
     return true;
   }

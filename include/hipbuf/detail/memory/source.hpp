@@ -43,37 +43,39 @@ struct source_traits {
 class memory_source {
  public:
   const source_traits traits;
-  process_state& owner = process();
+  process_state& made_in = process();    ///< A plug-in may have a state of its own.
   std::atomic<bool> has_exports{false};  ///< Some allocation of it has been exported, so each free must look.
 
   /// The record of `bytes` or more, which are those of the request and any padding, aligned to base_alignment.
   /// Only a stream-ordered source is asked for 0 bytes.
   [[nodiscard]] allocation* allocate(std::size_t bytes, const request& asked) {
-    return (this->*&memory_source::do_allocate)(bytes, asked);
+    return dispatch<&memory_source::do_allocate>(*this, bytes, asked);
   }
   /// Takes back memory and its record. It is not reused before the work on the record's `users` is complete.
-  void deallocate(allocation& record) noexcept { (this->*&memory_source::do_deallocate)(record); }
+  void deallocate(allocation& record) noexcept { dispatch<&memory_source::do_deallocate>(*this, record); }
 
   // The rest is asked only of a stream-ordered source.
 
   /// The stream that the allocation is valid on.
-  [[nodiscard]] stream_info stream_of(allocation& record) { return (this->*&memory_source::do_stream_of)(record); }
+  [[nodiscard]] stream_info stream_of(allocation& record) {
+    return dispatch<&memory_source::do_stream_of>(*this, record);
+  }
   /// Orders `s` after the allocation, and lists it among the record's `users`.
   void add_user(allocation& record, const stream_info& s, call_site where) {
-    (this->*&memory_source::do_add_user)(record, s, where);
+    dispatch<&memory_source::do_add_user>(*this, record, s, where);
   }
   /// Allocates for a clone or a resize, on the request's stream or, if it has none, on the one that `model` was asked
   /// for on. Null if the source or that stream has closed.
   [[nodiscard]] allocation* allocate_like(allocation& model, std::size_t bytes, const request& asked) {
-    return (this->*&memory_source::do_allocate_like)(model, bytes, asked);
+    return dispatch<&memory_source::do_allocate_like>(*this, model, bytes, asked);
   }
   /// Lengthens an allocation to `bytes` where it is, if that can be done without waiting.
   [[nodiscard]] bool extend(allocation& record, std::size_t bytes, call_site where) {
-    return (this->*&memory_source::do_extend)(record, bytes, where);
+    return dispatch<&memory_source::do_extend>(*this, record, bytes, where);
   }
   /// Comes before the operation with that name goes into a graph, and may refuse it.
   void require_capturable(const char* operation, call_site where) {
-    (this->*&memory_source::do_require_capturable)(operation, where);
+    dispatch<&memory_source::do_require_capturable>(*this, operation, where);
   }
 
  protected:
@@ -81,8 +83,6 @@ class memory_source {
   ~memory_source() = default;
 
  private:
-  // These are called through pointers to them. Shown a direct call, g++ optimises every override that the file has,
-  // with all that those call, on the chance of inlining one.
   virtual allocation* do_allocate(std::size_t bytes, const request& asked) = 0;
   virtual void do_deallocate(allocation& record) noexcept = 0;
   virtual stream_info do_stream_of(allocation& /*record*/) { return {}; }

@@ -18,7 +18,7 @@ inline void require_capturable(const operation& op) {
   if (!may_refuse || !is_capturing(op.stream, op.where)) return;
   for (const access& a : op.accesses) {
     if (a.record == nullptr && caches != nullptr)
-      (caches->*&memory_caches::require_capturable)(a.memory.data, op.name, op.where);
+      dispatch<&memory_caches::require_capturable>(*caches, a.memory.data, op.name, op.where);
     if (a.record != nullptr && a.record->is_stream_ordered()) a.record->source->require_capturable(op.name, op.where);
   }
 }

@@ -186,7 +186,7 @@ class basic_buffer : public buffer_base<T, Kind> {
   void set_size(count n) noexcept {
     allocation* const held = this->record();
     if (held == nullptr) return;
-    if (observer* const w = observer_of(*held->owner)) w->resizing(*held, n.where);
+    if (observer* const w = observer_of(*held->made_in)) w->resizing(*held, n.where);
     held->invalidate_views();
     this->hold({as_address(this->data()), held}, n);
   }

@@ -19,7 +19,7 @@ inline std::byte* give_up(allocation& record, const section& elements, call_site
       kept->source->deallocate(*kept);
       throw;
     }
-    release(record, where);
+    free_allocation(record, where);
   }
   std::byte* const base = kept->base;
   if (kept->has_users) wait_for_uncovered_users(*kept);  // hipFree waits for the allocating device alone

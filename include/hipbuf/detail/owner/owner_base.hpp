@@ -190,7 +190,7 @@ class owner_base {
   /// @cond
   owner_base() noexcept = default;
   ~owner_base() {
-    if (allocation* const held = record()) release(*held);
+    if (allocation* const held = record()) free_allocation(*held);
   }
 
   [[nodiscard]] allocation* record() const noexcept { return tag_of(span_).record; }
@@ -210,7 +210,7 @@ class owner_base {
   }
 
   void replace(const span_type<T>& other, call_site where) noexcept {
-    if (allocation* const held = tag_of(std::exchange(span_, other)).record) release(*held, where);
+    if (allocation* const held = tag_of(std::exchange(span_, other)).record) free_allocation(*held, where);
   }
 
   span_type<T> span_;

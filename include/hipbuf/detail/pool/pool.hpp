@@ -83,14 +83,14 @@ class pool final : public pool_base {
       const std::lock_guard lock(raw_lock_);
       raw_blocks_.insert(*memory.record);
     } catch (...) {
-      release(*memory.record);
+      free_allocation(*memory.record);
       throw;
     }
     return memory.data;
   }
 
   void deallocate_raw(void* address, const stream_info& s) override {
-    if (owner.exiting) return;
+    if (made_in.exiting) return;
     std::unique_lock lock(raw_lock_);
     allocation* const record = raw_blocks_.find(static_cast<std::byte*>(address));
     if (record == nullptr) fail<usage_error>({}, "%p is not a live block of this pool's allocate", address);
@@ -100,7 +100,7 @@ class pool final : public pool_base {
       if (recorder* const graph = recorder_of(s, {})) return graph->record_use(*record, s);
       if (s.device >= 0 && s != do_stream_of(*record)) list_user(*record, s);
     });
-    release(*record);
+    free_allocation(*record);
   }
 
   void do_require_capturable(const char* operation, call_site where) override {

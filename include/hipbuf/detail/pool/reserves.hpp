@@ -287,7 +287,7 @@ class pool_reserves {
     bool held_up = has_fences();
     for (const arena& a : arenas_) held_up = held_up || (a.is_ordered() && is_capturing(a.stream, {}));
     if (!held_up || memory_->reserved() == 0 || retry_pending_.exchange(true)) return;
-    defer([keep = owner_.shared_from_this()] { (keep.get()->*&pool_base::close)(); });
+    defer([keep = owner_.shared_from_this()] { dispatch<&pool_base::close>(*keep); });
   }
 
   static std::size_t used_by(arena& a) noexcept {

@@ -11,7 +11,7 @@ namespace hipbuf::inline HIPBUF_RELEASE::detail {
 /// task waits in a list, and is destroyed by the next thread that waits for anything.
 struct host_task {
   host_task* next = nullptr;
-  process_state* owner = &process();
+  process_state* made_in = &process();
   virtual void run() = 0;
   virtual ~host_task() = default;
 };
@@ -33,7 +33,7 @@ class resource_call {
 };
 
 inline void add_finished(host_task* task) noexcept {
-  auto& finished = task->owner->finished_tasks;
+  auto& finished = task->made_in->finished_tasks;
   task->next = finished.load();
   while (!finished.compare_exchange_weak(task->next, task)) {
   }
@@ -68,7 +68,7 @@ void defer(Function function) {
   const auto callback = [](hipStream_t, auto status, void* data) {
     auto* const queued = static_cast<host_task*>(data);
     if (status == hipSuccess) or_report([&] { queued->run(); });
-    process_state& state = *queued->owner;
+    process_state& state = *queued->made_in;
     add_finished(queued);
     --state.queued_tasks;
   };

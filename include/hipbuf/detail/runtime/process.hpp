@@ -2,6 +2,7 @@
 #pragma once
 
 #include <pthread.h>
+#include <hipbuf/detail/base/dispatch.hpp>
 
 #include <atomic>
 #include <cstdint>
@@ -15,8 +16,7 @@ namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
 inline constexpr int max_devices = 128;
 
-/// Something that the library starts on first need and keeps, such as a cache or worker threads. Code that
-/// every file has calls its members through pointers to them, for the reason that memory_source gives.
+/// Something that the library starts on first need and keeps, such as a cache or worker threads.
 struct service {
   service* next = nullptr;
   /// Gives back idle memory of that kind and device, before an allocation fails.
@@ -24,7 +24,7 @@ struct service {
   /// Gives back everything. The service must start again when next needed.
   virtual void shut_down() = 0;
   /// The last chance to call HIP or to join a thread.
-  virtual void at_exit() { (this->*&service::shut_down)(); }
+  virtual void at_exit() { dispatch<&service::shut_down>(*this); }
 
  protected:
   ~service() = default;
@@ -80,7 +80,7 @@ HIPBUF_DETAIL_PER_LIBRARY inline const bool sharing_checked = stay_loaded_if_sha
 
 /// For a plug-in with a state of its own, before it leaves something with a stream that another library made.
 HIPBUF_DETAIL_PER_LIBRARY inline void stay_loaded_for(const stream_info& s) noexcept {
-  if (s.state != nullptr && s.state->owner != &process()) stay_loaded();
+  if (s.state != nullptr && s.state->made_in != &process()) stay_loaded();
 }
 
 inline stream_observer* active_stream_observer() { return process().observing.load(std::memory_order_acquire); }
@@ -105,7 +105,8 @@ Service* start_service(Arguments... arguments) {
     return std::atexit([] {
              process_state& state = process();
              if (state.exiting) return;
-             for (service* s = state.services; s != nullptr; s = s->next) or_report([&] { (s->*&service::at_exit)(); });
+             for (service* s = state.services; s != nullptr; s = s->next)
+               or_report([&] { dispatch<&service::at_exit>(*s); });
              state.exiting = true;
            }) == 0;
   }();

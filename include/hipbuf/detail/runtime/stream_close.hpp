@@ -24,7 +24,7 @@ inline bool drain_for_closing(const stream_info& s) {
 /// Waits for the stream and retires its id. AMD's hipStreamDestroy waits and CUDA's does not; waiting on both means
 /// that whatever remembers a closed stream knows its work to be complete. Events keep the native handle alive.
 inline void close_stream(const stream_info& s) noexcept {
-  if (s.state == nullptr || s.state->owner->exiting) return;
+  if (s.state == nullptr || s.state->made_in->exiting) return;
   const device_scope scope(s.device);
   try {
     const bool first_try = !s.state->closing;

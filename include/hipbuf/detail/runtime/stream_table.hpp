@@ -18,7 +18,7 @@ namespace hipbuf::inline HIPBUF_RELEASE::detail {
   while (state != nullptr && state->id != 0) state = state->next;
   if (state == nullptr) {
     state = new stream_state;
-    state->owner = &all;
+    state->made_in = &all;
     state->next = all.streams;
     all.streams = state;
   }

@@ -14,8 +14,8 @@ RELEASE = "detail/base/release.hpp"
 # Each folder of detail/ may include those before it. The public headers beside it are those that folders include.
 CORE = {
     "base": ["call_site", "exceptions"],
-    "view": ["order", "range", "device_span", "device_view", "host_span", "host_view", "grid_stride", "error"],
-    "runtime": ["device", "device_limits", "version", "event"],
+    "view": ["order", "range", "device_span", "device_view", "host_span", "host_view", "grid_stride"],
+    "runtime": ["device", "device_limits", "version", "event", "error"],
     "memory": ["stream_ref", "resource"],
     "copy": [],
     "owner": [],

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <hipbuf/detail/base/failure.hpp>
+#include <hipbuf/detail/runtime/program_end.hpp>
 #include <hipbuf/device_span.hpp>
 #include <hipbuf/device_view.hpp>
 #include <hipbuf/exceptions.hpp>
@@ -10,7 +11,7 @@
 
 namespace hipbuf::inline HIPBUF_RELEASE {
 
-/// Receives errors that cannot be thrown: those in destructors, in host callbacks and at exit.
+/// Receives errors that cannot be thrown: those in destructors and at exit.
 /// It may be called from any thread, and must neither throw nor call HIP.
 using error_handler = void (*)(const error&);
 
@@ -20,7 +21,8 @@ inline void check(hipError_t status, call_site where = call_site::here()) {
   detail::check_call(status, "a HIP call", where);
 }
 
-/// Sets the handler and returns the one before. Null stands for the default, which prints to standard error.
+/// Sets the handler and returns the one before. Null stands for the default, which prints to standard error and
+/// turns an exit status of 0 into 1.
 inline error_handler set_error_handler(error_handler handler) noexcept {
   return detail::errors().handler.exchange(handler);
 }

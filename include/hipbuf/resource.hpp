@@ -100,6 +100,7 @@ class resource {
   /// Calls the object's member. What that throws goes to the error handler.
   void deallocate(const stream_ref& s, void* p, std::size_t bytes,
                   std::size_t alignment = detail::base_alignment) const noexcept {
+    const detail::resource_scope inside(detail::resource_call::deallocate);
     detail::or_report([&] {
       if (shared_ == nullptr) detail::fail<usage_error>({}, "memory was given back to an empty resource");
       shared_->deallocate(s, p, bytes, alignment);

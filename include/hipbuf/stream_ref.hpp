@@ -52,11 +52,9 @@ class stream_ref {
     return value;
   }
 
-  /// Waits until all its work is complete.
-  void synchronize(call_site where = call_site::here()) const {
-    detail::synchronize_stream(open(where), where);
-    detail::raise_faults(info_, where);
-  }
+  /// Waits until all its work is complete. Inside a resource's `deallocate` it throws nothing.
+  /// @throws what its work has left behind: a callback's exception, or the bounds_error of a gather or scatter.
+  void synchronize(call_site where = call_site::here()) const { detail::synchronize_for_program(info_, where); }
 
   /// Whether all its work is complete.
   [[nodiscard]] bool is_done(call_site where = call_site::here()) const {
@@ -113,8 +111,8 @@ class stream_ref {
   }
 
   /// Calls `function` on a thread of the runtime once the work before it is complete; later work waits for it.
-  /// It must not call HIP or hipbuf, but it may own buffers: it is destroyed on a thread that next waits or polls.
-  /// What it throws goes to the error handler.
+  /// It must not call HIP or hipbuf, but it may own and drop the library's objects, which a thread that next waits or
+  /// polls then frees. What it throws comes from the stream's next wait.
   /// @throws usage_error if the stream is being captured, since the function can run only once.
   template <class Function>
     requires std::invocable<std::decay_t<Function>&>
@@ -123,11 +121,13 @@ class stream_ref {
     if (detail::is_capturing(info_, where)) {
       detail::fail<usage_error>(where, "a host callback cannot be captured into a graph");
     }
+    auto task = detail::make_host_task(std::forward<Function>(function));
     if constexpr (std::is_class_v<std::remove_reference_t<Function>>) {
-      detail::note_embedded_views(__builtin_addressof(function), sizeof function, info_, true, where);
+      detail::note_embedded_views(__builtin_addressof(task->body), sizeof task->body, info_, true, where);
     }
     if (detail::stream_observer* const w = detail::active_stream_observer()) w->calling_back(info_, where);
-    detail::enqueue_host_task(detail::make_host_task(std::forward<Function>(function)), info_.native, where);
+    detail::note_work(info_);
+    detail::enqueue_host_task(std::move(task), info_, where);
   }
 
   /// Whether both refer to the same stream.

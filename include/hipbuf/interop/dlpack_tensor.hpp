@@ -52,7 +52,7 @@ void release_after(const stream_info& user, Release release) noexcept {
       wait_for_device({});
     } else if (s != user || !is_idle(s, {})) {  // CUDA does not promise that a poll covers other streams
       // The runtime's thread must not call HIP, which `release` may, so the function only hands it on.
-      return enqueue_host_task(make_host_task([release] { defer(release); }), s.native, {});
+      return enqueue_host_task(make_host_task([release] { defer(release); }), s, {});
     }
   } catch (...) {
     report_current_exception();

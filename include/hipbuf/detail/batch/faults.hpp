@@ -7,6 +7,7 @@
 #include <hipbuf/detail/batch/own_memory.hpp>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <vector>
 
 namespace hipbuf::inline HIPBUF_RELEASE::detail {
@@ -50,9 +51,13 @@ class fault_slot {
   [[noreturn, gnu::cold]] void raise(call_site where) {
     const device_scope scope(device_, where);
     const fault_notice told = *notice();
-    fault_claim found{};
-    copy_now(&found, claim(), sizeof found, hipMemcpyDeviceToHost, device_, where);
+    if (!found_) {
+      fault_claim read{};
+      copy_now(&read, claim(), sizeof read, hipMemcpyDeviceToHost, device_, where);
+      found_ = read;
+    }
     reset(where);
+    const fault_claim found = *std::exchange(found_, std::nullopt);
     constexpr unsigned bits = fault_claim::index_bits;
     std::uint64_t index = 0;
     for (unsigned part = 0; part < 3; ++part) index |= (found.least[part] & ((1U << bits) - 1)) << part * bits;
@@ -66,16 +71,18 @@ class fault_slot {
   bool lent = false;      ///< To a waiting call or to a graph.
 
  private:
+  /// The notice goes last: with the claim still taken, no kernel would raise it again.
   void reset(call_site where) {
-    *notice() = {};
     fault_claim none{};
     std::memset(&none, 0xFF, sizeof none);
     copy_now(claim(), &none, sizeof none, hipMemcpyHostToDevice, device_, where);
+    *notice() = {};
   }
 
   int device_;
   handle claim_;
   handle notice_;
+  std::optional<fault_claim> found_;  ///< Read by a `raise` that then failed.
 };
 
 /// The slots of the process. One whose stream has closed, or whose loan has ended, serves another.
@@ -167,7 +174,7 @@ class fault_slots final : public service {
 HIPBUF_DETAIL_SHARED inline fault_slots& the_fault_slots() {
   static auto* const one = [] {
     auto* const made = start_service<fault_slots>();
-    process().fault_check = [](const stream_info& s, bool whole_device, call_site where) {
+    process().kernel_faults = [](const stream_info& s, bool whole_device, call_site where) {
       the_fault_slots().raise_for(s, whole_device, where);
     };
     return made;

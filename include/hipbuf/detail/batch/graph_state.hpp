@@ -80,6 +80,7 @@ class graph_state {
     const std::lock_guard lock(lock_);
     follow_last_launch(s, where);
     contents_.track(s, where);
+    note_work(s);
     const relaxed_capture relaxed(where);
     check_call(launch_graph(static_cast<hipGraphExec_t>(executable_.get()), s.native), "hipGraphLaunch", where);
     last_ = s;
@@ -153,7 +154,9 @@ class graph_state {
 inline std::shared_ptr<graph_state> capture_graph(const stream_info& s, void (*work)(void*), void* context,
                                                   call_site where) {
   // With a deleter whose type names the destructor, g++ would compile all this for any shared_ptr.
-  void (*const destroy)(graph_state*) = [](graph_state* dying) { delete dying; };
+  void (*const destroy)(graph_state*) = [](graph_state* dying) {
+    inside_callback(process()) ? defer([dying] { delete dying; }) : delete dying;
+  };
   return {new graph_state(s, work, context, where), destroy};
 }
 

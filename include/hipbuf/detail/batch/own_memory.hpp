@@ -3,15 +3,14 @@
 
 #include <hipbuf/detail/copy/linear_fill.hpp>
 #include <hipbuf/detail/memory/hip_source.hpp>
+#include <hipbuf/detail/memory/lifetime.hpp>
 
 namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
 /// Its last owner frees it, which waits for the device.
 inline handle allocate_own(memory_kind kind, std::size_t bytes, int device, call_site where) {
   allocation* const record = plain_source(kind).allocate(bytes, {.where = where, .device = device});
-  return {record->base, [record](void*) noexcept {
-            if (!record->made_in->exiting) record->source->deallocate(*record);
-          }};
+  return {record->base, [record](void*) noexcept { free_allocation(*record); }};
 }
 
 /// Copies to or from memory of the current device, which is `device`, whatever the program has queued or is capturing.

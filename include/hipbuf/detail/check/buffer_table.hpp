@@ -7,6 +7,7 @@
 #include <hipbuf/detail/check/contents.hpp>
 #include <hipbuf/detail/check/history.hpp>
 #include <hipbuf/detail/memory/address_index.hpp>
+#include <hipbuf/detail/runtime/foreign_code.hpp>
 #include <string>
 #include <utility>
 
@@ -19,6 +20,8 @@ struct site {
   unsigned line = 0;
   const char* kind = "";
   std::string label{};  ///< Empty, or a space and the name in quotes.
+  /// A resource made them for another owner, which is the one to leak. At exit nothing goes back to a resource.
+  bool for_resource = false;
   std::size_t made = 0;
   std::size_t live = 0;
   std::size_t live_bytes = 0;
@@ -129,13 +132,15 @@ class buffer_table {
   static constexpr std::size_t remembered = 4096;
 
   site& site_of(call_site where, const char* kind, const std::string& label) {
+    const bool for_resource = inside_resource != resource_call::none;
     site** link = &sites_;
     for (; *link != nullptr; link = &(*link)->next) {
       site& s = **link;
-      if (s.line == where.line() && s.file == where.file_name() && std::strcmp(s.kind, kind) == 0 && s.label == label)
+      if (s.line == where.line() && s.file == where.file_name() && std::strcmp(s.kind, kind) == 0 && s.label == label &&
+          s.for_resource == for_resource)
         return s;
     }
-    return *(*link = new site{nullptr, where.file_name(), where.line(), kind, label});
+    return *(*link = new site{nullptr, where.file_name(), where.line(), kind, label, for_resource});
   }
 
   address_index live_;

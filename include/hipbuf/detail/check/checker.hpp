@@ -187,9 +187,13 @@ class checker final : public observer, public service {
     lock.lock();
     for (const auto& [base, record] : buffers_.live()) {
       buffer_state& s = *state_of(*record);
-      if (s.serial > newest || !std::exchange(s.guarded, false)) continue;  // so that damage is reported once
-      guards_.inspect(*record, s.buffer, where);
-      s.guarded = true;
+      if (s.serial > newest || !s.guarded) continue;
+      try {
+        guards_.inspect(*record, s.buffer, where);
+      } catch (const hazard_error&) {
+        s.guarded = false;  // so that damage is reported once
+        throw;
+      }
     }
   }
 
@@ -210,7 +214,7 @@ class checker final : public observer, public service {
 
   [[gnu::cold]] void program_ended() noexcept override {
     each_site([](const site& s) {
-      if (s.live != 0) or_report([&] { found_leak(s); });
+      if (s.live != 0 && !s.for_resource) or_report([&] { found_leak(s); });
     });
   }
 

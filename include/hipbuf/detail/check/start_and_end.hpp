@@ -1,15 +1,29 @@
-// Starts checked mode if HIPBUF_CHECK asks for it, and has it report when the program ends.
+// Starts checked mode if HIPBUF_CHECK asks for it.
 #pragma once
 
 #include <strings.h>
+#include <hipbuf/detail/memory/usage_listener.hpp>
 
-#include <cstdio>
 #include <cstdlib>
 #include <hipbuf/detail/base/environment.hpp>
 #include <hipbuf/detail/check/checker.hpp>
 #include <hipbuf/detail/memory/extensions.hpp>
 
 namespace hipbuf::inline HIPBUF_RELEASE::detail {
+
+/// Says so if a variable is set that this build has no code for.
+[[gnu::cold]] inline void notice_unread_variables() {
+  const auto notice = [](const char* name, const char* remedy) {
+    const char* const value = std::getenv(name);
+    if (value == nullptr || *value == '\0' || std::strcmp(value, "0") == 0) return;
+    report(error(format("%s is set, and has no effect: %s", name, remedy), {}), outcome::harmless);
+  };
+  notice("HIPBUF_CHECK_INDICES", "it is a macro, so compile the kernels with -DHIPBUF_CHECK_INDICES");
+  if (listener_is_linked) return;
+  for (const char* name : {"HIPBUF_REPORT", "HIPBUF_TRACE"}) {
+    notice(name, "link hipbuf::compiled, or include <hipbuf/memory_report.hpp> in one file of the program");
+  }
+}
 
 [[gnu::cold, gnu::noinline]] inline observer* start_checker_if_asked(call_site where) {
   const char* const setting = std::getenv("HIPBUF_CHECK");
@@ -26,24 +40,8 @@ namespace hipbuf::inline HIPBUF_RELEASE::detail {
 }
 
 HIPBUF_DETAIL_SHARED inline observer* start_observer(call_site where) {
-  static observer* const one = start_checker_if_asked(where);
+  static observer* const one = (notice_unread_variables(), start_checker_if_asked(where));
   return one;
-}
-
-/// Reports leaks, and has a program fail if it has printed a hazard that could not be thrown.
-[[gnu::cold]] inline void end_checked_program(int status, void* /*unused*/) {
-  active_observer()->program_ended();
-  if (status != EXIT_SUCCESS || !errors().hazard_printed || checking::warning_log != nullptr) return;
-  (void)std::fflush(nullptr);  // all that exit has left to do
-  std::_Exit(EXIT_FAILURE);
-}
-
-/// The loader calls this at exit, among the destructors of all libraries. A handler that is registered then runs after
-/// the last of them. With checked mode on a library stays loaded, so `dlclose` never gets past the first line.
-[[gnu::destructor]] static void schedule_end_of_checked_program() {
-  process_state* const state = process_instance.load();
-  if (state == nullptr || state->observing == nullptr || state->forked || state->end_scheduled.exchange(true)) return;
-  (void)on_exit(end_checked_program, nullptr);
 }
 
 }  // namespace hipbuf::inline HIPBUF_RELEASE::detail

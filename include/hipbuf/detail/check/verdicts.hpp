@@ -33,7 +33,7 @@ struct finding {
     if (log->given.find(key) != std::string::npos) return;
     log->given.append(key, 1);
     lock.unlock();
-    report(hazard_error(message, where));
+    report(hazard_error(message, where), outcome::harmless);
   }
 };
 

@@ -137,7 +137,7 @@ inline void copy_pageable(const operation& op, std::byte* to, const std::byte* f
     by_host = true;
   }
   if (by_host) {
-    return enqueue_host_task(make_host_task([=] { std::memcpy(to, from, bytes); }), op.stream.native, op.where);
+    return enqueue_host_task(make_host_task([=] { std::memcpy(to, from, bytes); }), op.stream, op.where);
   }
   if (crosses_devices(source, target)) {
     return queue_peer_copy(to, target.device, from, source.device, bytes, op.stream, op.where);

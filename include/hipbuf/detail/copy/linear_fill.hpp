@@ -101,8 +101,7 @@ inline void enqueue_span_fill(const operation& op, const void* context) {
   if (target.on_device()) return fill_on_device(to, bytes, value, op.stream, op.where);
   if (op.on_host) return fill_on_host(to, bytes, value);
   const std::string kept(reinterpret_cast<const char*>(value.bytes), value.size);
-  enqueue_host_task(make_host_task([=] { fill_on_host(to, bytes, {kept.data(), kept.size()}); }), op.stream.native,
-                    op.where);
+  enqueue_host_task(make_host_task([=] { fill_on_host(to, bytes, {kept.data(), kept.size()}); }), op.stream, op.where);
 }
 
 /// Fills a span that is not empty with a value of `size` bytes.

@@ -147,7 +147,7 @@ inline void enqueue_section_copy(const operation& op, const void* /*context*/) {
       return copy_bytes(op, s.to, s.from, s.run);
     case method::host_loop:
       if (op.on_host) return move_on_host(s);
-      return enqueue_host_task(make_host_task([s] { move_on_host(s); }), op.stream.native, op.where);
+      return enqueue_host_task(make_host_task([s] { move_on_host(s); }), op.stream, op.where);
     case method::relay:
       return relay_between_devices(s, op);
     case method::staged: {
@@ -179,7 +179,7 @@ inline void enqueue_section_fill(const operation& op, const void* context) {
     const pattern repeated(value.data(), value.size());
     each_index(s, 0, [&](const std::byte* /*from*/, std::byte* to) { fill_on_host(to, s.run, repeated); });
   };
-  op.on_host ? fill() : enqueue_host_task(make_host_task(fill), op.stream.native, op.where);
+  op.on_host ? fill() : enqueue_host_task(make_host_task(fill), op.stream, op.where);
 }
 
 /// How long the search for shared elements may go on, in steps.

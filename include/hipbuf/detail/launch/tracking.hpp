@@ -3,6 +3,7 @@
 
 #include <hipbuf/detail/memory/tracking.hpp>
 #include <hipbuf/detail/runtime/peer_table.hpp>
+#include <hipbuf/detail/runtime/unfinished_work.hpp>
 #include <span>
 
 namespace hipbuf::inline HIPBUF_RELEASE::detail {
@@ -11,6 +12,7 @@ namespace hipbuf::inline HIPBUF_RELEASE::detail {
 /// those that name none; they are reordered. The stream's device is current.
 [[gnu::noinline]] inline void track_launch(std::span<access> arguments, const stream_info& s, call_site where) {
   require_queueable(s, "launch", where);
+  note_work(s);
   // An address takes a call of the runtime to look up, and with one device it cannot be another device's.
   const bool several_devices = process().device_count.load(std::memory_order_relaxed) != 1;
   std::size_t kept = 0;

@@ -4,6 +4,7 @@
 #include <hipbuf/detail/memory/observer.hpp>
 #include <hipbuf/detail/memory/recorder.hpp>
 #include <hipbuf/detail/memory/usage_listener.hpp>
+#include <hipbuf/detail/runtime/host_task.hpp>
 
 namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
@@ -30,14 +31,22 @@ inline void begin_export(allocation& record) noexcept {
   record.exports += 2;
 }
 
+inline void free_later(allocation& record, call_site where) noexcept;
+
 /// Frees an owner's memory.
 inline void free_allocation(allocation& record, call_site where = {}) noexcept {
   memory_source& source = *record.source;
   if (is_exported(record) && leave_to_exports(record)) return;
+  if (inside_callback(source.made_in)) return free_later(record, where);
   if (observer* const w = observer_of(source.made_in)) w->freeing(record, where);
   if (usage_listener* const listener = active_listener.load(std::memory_order_acquire)) listener->freed(record);
   record.invalidate_views();
   if (!source.made_in.exiting.load(std::memory_order_relaxed)) source.deallocate(record);
+}
+
+[[gnu::cold]] inline void free_later(allocation& record, call_site where) noexcept {
+  record.invalidate_views();
+  or_report([&] { defer([&record, where] { free_allocation(record, where); }); });
 }
 
 /// Ends one export, or a graph's hold, and frees the memory if nothing else keeps it.

@@ -33,7 +33,7 @@ inline void require_kind(const void* address, memory_kind wanted, int device, co
 inline std::byte* try_resource_allocate(const resource& from, memory_kind kind, std::size_t bytes, const stream_info& s,
                                         call_site where) {
   const stream_ref on(from_parts{}, s);
-  const resource_call inside;
+  const resource_scope inside(resource_call::allocate);
   void* memory = nullptr;
   try {
     memory = from.allocate(on, bytes, base_alignment, where);

@@ -24,7 +24,7 @@ class shortage {
   /// Does the next thing that may free memory, for which the caller must hold no lock. False if nothing is left to do.
   /// `at_limit` says that the source may take no more, so that only its own memory is of use.
   [[gnu::cold, gnu::noinline]] bool relieve(bool at_limit = false) {
-    if (inside_resource) return false;
+    if (inside_resource != resource_call::none) return false;
     const int step = steps_++;
     if (step == 1) {
       if (process().queued_tasks != 0) wait_for_device(where_);  // a callback may own buffers
@@ -61,7 +61,7 @@ class shortage {
   [[noreturn, gnu::cold, gnu::noinline]] void refuse_with(const std::string& message) const {
     usage_listener* const listener = active_listener;
     fail<out_of_memory>(where_, "%s%s", message.c_str(),
-                        listener != nullptr ? listener->largest_holders(kind_, device_).c_str() : "");
+                        listener != nullptr ? listener->ran_out(kind_, device_).c_str() : "");
   }
 
  private:

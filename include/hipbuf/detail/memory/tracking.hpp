@@ -54,9 +54,9 @@ inline void declare_user(const section& memory, const stream_info& s, call_site 
   if (observer* const w = active_observer()) w->operate(op);
 }
 
-/// Throws what a kernel has left behind on any stream that an operation has waited for.
+/// Throws what work has left behind on any stream that an operation has waited for.
 [[gnu::noinline]] inline void raise_faults_after(const operation& op) {
-  if (process().fault_check.load(std::memory_order_acquire) == nullptr) return;
+  if (!faults_are_possible()) return;
   raise_faults(op.stream, op.where);
   for (const access& a : op.accesses) {
     if (!op.streamless || a.record == nullptr) continue;

@@ -17,13 +17,15 @@ struct usage_listener {
   virtual void passed_on(const std::byte* address, std::size_t bytes) noexcept = 0;
   /// A source that caches took that many bytes from HIP or, if negative, gave them back.
   virtual void reserved(memory_kind kind, int device, std::ptrdiff_t bytes) noexcept = 0;
-  /// Who holds most of that memory, as lines to add to an error.
-  [[nodiscard]] virtual std::string largest_holders(memory_kind kind, int device) = 0;
+  /// That memory has run out, which may end the program. Gives who holds most of it, as lines to add to the error.
+  [[nodiscard]] virtual std::string ran_out(memory_kind kind, int device) = 0;
 
  protected:
   ~usage_listener() = default;
 };
 
 HIPBUF_DETAIL_SHARED inline constinit std::atomic<usage_listener*> active_listener{nullptr};
+/// Whether the program has one at all, in use or not.
+HIPBUF_DETAIL_SHARED inline constinit std::atomic<bool> listener_is_linked{false};
 
 }  // namespace hipbuf::inline HIPBUF_RELEASE::detail

@@ -110,21 +110,20 @@ class arena_set {
     for (arena& other : open_) {
       other.poll(where);
       // A fenced block becomes idle in its own arena, so that arena's stream is the one to wait.
-      const bool streams_wait = a.is_ordered() && other.is_ordered();
-      if (other.is_ordered() && is_capturing(other.stream, where)) continue;
+      const bool streams_wait = a.is_ordered() && other.is_ordered() && !is_capturing(other.stream, where);
       other.wait_for_all_fences(streams_wait ? &other.stream : nullptr, where);
-      if (&other != &a) move_if(other, take_all(other), a, [&] { return wait_for(other, a, where); });
+      if (&other != &a) move_if(other, take_all(other), a, [&] { return wait_for(other, a, where), true; });
       const std::lock_guard hold(other.fence_lock);
       other.fences.drop_spare_events();
     }
   }
 
-  /// Has the stream of `a` wait for that of `other`, or the host if `a` is not ordered. False during a capture.
-  static bool wait_for(const arena& other, const arena& a, call_site where) {
-    if (!other.is_ordered()) return true;
-    if (is_capturing(other.stream, where)) return false;
-    a.is_ordered() ? order_after(a.stream, other.stream, where) : wait_for_stream(other.stream, where);
-    return true;
+  /// Has the stream of `a` wait for that of `other`, or the host if `a` is not ordered. A capture holds no idle
+  /// block, so there the work from before it is all that matters, and the host waits for the device.
+  static void wait_for(const arena& other, const arena& a, call_site where) {
+    if (!other.is_ordered()) return;
+    if (is_capturing(other.stream, where)) return wait_for_device(where);
+    a.is_ordered() ? order_unobserved(a.stream, other.stream, where) : wait_for_stream(other.stream, where);
   }
 
   /// Calls `use` for each of a chain of blocks taken from `from` if `allowed()`, and else puts them back. They are

@@ -23,6 +23,7 @@ class chunk_backing : public backing {
     b->base = chunk->base = allocate(b->bytes, s, where);
     if (b->base == nullptr) return false;
     try {
+      make_valid(s, where);
       chunks_.insert(*chunk);
       note_added(b->base, b->bytes, s, where);
     } catch (...) {
@@ -78,6 +79,8 @@ class chunk_backing : public backing {
   virtual std::byte* allocate(std::size_t bytes, const stream_info& /*s*/, call_site where) {
     return try_hip_allocate(settings.kind, bytes, where);
   }
+  /// Follows `allocate`, with any wait that the chunk needs to be valid in the order of `s`.
+  virtual void make_valid(const stream_info& /*s*/, call_site /*where*/) {}
   virtual void deallocate(std::byte* base, std::size_t /*bytes*/) noexcept { hip_free(settings.kind, base); }
 
   address_index chunks_;
@@ -117,18 +120,29 @@ class malloc_async_backing final : public chunk_backing {
       return nullptr;
     }
     check_call(status, "hipMallocFromPoolAsync", where);
-    if (on != s) wait_ignoring_errors(on);
+
     return static_cast<std::byte*>(memory);  // through ROCm 5.6, exhaustion is success with null
   }
 
+  void make_valid(const stream_info& s, call_site where) override {
+    if (s.native == nullptr) wait_for_stream(helper_stream(settings.device, where), where);
+  }
+
   void deallocate(std::byte* base, std::size_t /*bytes*/) noexcept override {
-    or_report([&] {
+    bool freed = false;
+    try {
       const stream_info s = helper_stream(settings.device, {});
       const hipError_t status = hipFreeAsync(base, s.native);
-      is_refused_by_capture(status) ? hip_free(settings.kind, base) : check_call(status, "hipFreeAsync", {});
-      wait_for_stream(s, {});
-      check_call(hipMemPoolTrimTo(native(), 0), "hipMemPoolTrimTo", {});
-    });
+      if (!is_refused_by_capture(status)) {
+        freed = true;  // a free that fails is not tried again
+        check_call(status, "hipFreeAsync", {});
+        wait_for_stream(s, {});
+      }
+    } catch (...) {
+      report_current_exception(outcome::harmless);
+    }
+    if (!freed) hip_free(settings.kind, base);
+    report_call(hipMemPoolTrimTo(native(), 0), "hipMemPoolTrimTo");
     if (!has_chunks()) native_.reset();
   }
 
@@ -141,15 +155,22 @@ class upstream_backing final : public chunk_backing {
 
  private:
   std::byte* allocate(std::size_t bytes, const stream_info& s, call_site where) override {
-    std::byte* const base = try_resource_allocate(settings.upstream, settings.kind, bytes, s, where);
-    if (base != nullptr && settings.kind != memory_kind::device)
-      wait_ignoring_errors(s);  // the host may use it at once
-    return base;
+    return try_resource_allocate(settings.upstream, settings.kind, bytes, s, where);
   }
 
+  void make_valid(const stream_info& s, call_site where) override {
+    if (settings.kind != memory_kind::device) wait_for_stream(s, where);  // the host may use it at once
+  }
+
+  /// No work uses the chunk, so any stream will do. One of the library's has the resource wait for nothing.
   void deallocate(std::byte* base, std::size_t bytes) noexcept override {
-    const resource_call inside;
-    or_report([&] { settings.upstream.deallocate({from_parts{}, helper_stream(settings.device, {})}, base, bytes); });
+    stream_info s = null_stream(settings.device);
+    try {
+      s = helper_stream(settings.device, {});
+    } catch (...) {
+      report_current_exception(outcome::harmless);
+    }
+    settings.upstream.deallocate({from_parts{}, s}, base, bytes);
   }
 };
 

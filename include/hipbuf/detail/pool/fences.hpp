@@ -62,6 +62,7 @@ class fence_queue {
   /// Has `waiter` wait for the oldest fences, or the host if it is null, until `enough()`.
   template <class Clear, class Enough>
   void wait_for_fences(const stream_info* waiter, Clear clear, Enough enough, call_site where) {
+    int drained_device = -1;
     sweep(clear, [&](fence& f) {
       if (enough()) return step::stop;
       if (f.stream.closed()) return step::remove;
@@ -71,9 +72,9 @@ class fence_queue {
         check_call(hipStreamWaitEvent(waiter->native, as_event(f.event), 0), "hipStreamWaitEvent", where);
       } else if (readable) {
         wait_for_event(as_event(f.event), where);
-      } else if (!f.event && f.stream.foreign() && waiter == nullptr) {  // it may be gone by now
+      } else if (waiter == nullptr) {  // its stream is being captured, or is foreign and may be gone by now
         const device_scope scope(f.stream.device, where);
-        wait_for_device(where);
+        if (std::exchange(drained_device, f.stream.device) != f.stream.device) wait_for_device(where);
       } else {
         return step::keep;
       }

@@ -59,16 +59,15 @@ class pool_reserves {
       return;
     }
     const auto self = owner_.shared_from_this();
-    const std::lock_guard lock(lock_);
+    std::unique_lock lock(lock_);
     arena& holder = a.successor != nullptr ? *a.successor : a;
     const bool last = arenas_.count_free(a, bytes);
-    if (!over && (!closed_ || !last)) return;
+    if (closed_ && last) return lock.unlock(), empty_closed_pool(false);
+    if (!over) return;
     const device_scope scope(settings_.device, {});
     const relaxed_capture relaxed;
-    if (closed_) arenas_.collect_idle(arenas_.common(), {});
-    if (over && frees_much) holder.wait_for_all_fences(nullptr, {});  // or it would stay until the next free
-    release_until(closed_ ? 0 : used + settings_.max_idle, {});
-    if (closed_) close_after_capture();
+    if (frees_much) holder.wait_for_all_fences(nullptr, {});  // or it would stay until the next free
+    release_until(used + settings_.max_idle, {});
   }
 
   arena& open_arena(const stream_info& s) {
@@ -117,13 +116,11 @@ class pool_reserves {
     release_until(keep, where);
     (void)arenas_.recent_peak(0);
     budget_.note_trim(memory_->reserved());
-    if (closed_) close_after_capture();
   }
 
   void close() noexcept {
     if (process().exiting) return;
     closed_ = true;
-    retry_pending_ = false;
     {
       const std::lock_guard lock(lock_);
       for (arena& a : arenas_) {
@@ -131,7 +128,7 @@ class pool_reserves {
         a.frees_through_pool = true;
       }
     }
-    or_report([&] { trim(0, {}); });
+    inside_callback(process()) ? empty_later() : empty_closed_pool(false);
   }
 
   [[nodiscard]] bool is_closed() const noexcept { return closed_; }
@@ -265,7 +262,7 @@ class pool_reserves {
       a.poll(where);
       arena_set::use_if(
           a, memory_->take_releasable(a, memory_->reserved() - keep),
-          [&] { return arena_set::wait_for(a, arenas_.common(), where); },
+          [&] { return arena_set::wait_for(a, arenas_.common(), where), true; },
           [&](block& b) {
             largest = std::max(largest, b.bytes);
             a.lost_a_block = a.lost_a_block || for_another;
@@ -282,12 +279,24 @@ class pool_reserves {
     });
   }
 
-  /// A pool with no handle is never trimmed again, so it must come back for what a capture has kept from it.
-  void close_after_capture() {
-    bool held_up = has_fences();
-    for (const arena& a : arenas_) held_up = held_up || (a.is_ordered() && is_capturing(a.stream, {}));
-    if (!held_up || memory_->reserved() == 0 || retry_pending_.exchange(true)) return;
-    defer([keep = owner_.shared_from_this()] { dispatch<&pool_base::close>(*keep); });
+  /// Nobody trims a pool that has no handle, so after a failure it tries again at each wait, and reports no more.
+  void empty_closed_pool(bool is_retry) noexcept {
+    try {
+      trim(0, {});
+    } catch (...) {
+      if (!is_retry) report_current_exception(outcome::harmless);
+      empty_later();
+    }
+  }
+
+  void empty_later() noexcept {
+    if (retry_pending_.exchange(true)) return;
+    or_report([&] {
+      defer([this, keep = owner_.shared_from_this()] {
+        retry_pending_ = false;
+        if (!process().exiting) empty_closed_pool(true);
+      });
+    });
   }
 
   static std::size_t used_by(arena& a) noexcept {

@@ -33,13 +33,14 @@ class accounts final : public usage_listener, public service {
   /// Takes the listener's place until the first allocation, which decides whether there is to be one.
   void stand_by() {
     const std::lock_guard lock(lock_);
+    listener_is_linked = true;
     if (!decided_) active_listener = this;
   }
 
   /// Keeps account from now on, whatever the environment says.
   void turn_on() {
     const std::lock_guard lock(lock_);
-    wanted_ = true;
+    listener_is_linked = wanted_ = true;
     active_listener = this;
   }
 
@@ -62,7 +63,7 @@ class accounts final : public usage_listener, public service {
     const int place = place_of(record.kind, record.device);
     const auto site = sites_.try_emplace({asked.where.file_name(), asked.where.line(), place}).first;
     const buffer& b = live_[&record] = {site, asked.bytes, !record.source->traits.caches, ++made_};
-    if (inside_resource) made_by_resources_[record.base] = &record;
+    if (inside_resource != resource_call::none) made_by_resources_[record.base] = &record;
     site->second.bytes += b.bytes;
     ++site->second.buffers;
     trace_life(b, format(R"("ph":"b","args":{"bytes":%zu,"kind":"%s"})", b.bytes, record.source->traits.name).c_str());
@@ -100,7 +101,8 @@ class accounts final : public usage_listener, public service {
     or_report([&] { count(place_of(kind, device), 0, bytes); });
   }
 
-  [[nodiscard]] std::string largest_holders(memory_kind kind, int device) override {
+  [[nodiscard]] std::string ran_out(memory_kind kind, int device) override {
+    shut_down();
     std::vector<memory_holder> some = holders();
     std::erase_if(some, [&](const memory_holder& h) { return h.device != place_of(kind, device); });
     some.resize(std::min<std::size_t>(some.size(), 5));

@@ -3,6 +3,7 @@
 
 #include <sys/file.h>
 #include <unistd.h>
+#include <hipbuf/detail/runtime/local_rank.hpp>
 
 #include <cerrno>
 #include <chrono>
@@ -45,26 +46,30 @@ inline std::string json_string(std::string_view text) {
 /// Its owner locks it.
 class trace_file {
  public:
-  /// If another process is writing that file, as another rank would, this one adds its id to the name.
+  /// A rank other than 0 adds its number to the name, since a lock may not reach other nodes. If another process is
+  /// writing the file all the same, this one adds its host and its id.
   /// @throws usage_error if it cannot be written.
   trace_file(const char* path, call_site where) : path_(path) {
+    if (const std::size_t rank = global_rank(where).value_or(0); rank != 0) path_ += format(".rank%zu", rank);
     open();
     if (file_ != nullptr && flock(fileno(file_), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
       (void)std::fclose(file_);
-      path_ += format(".%d", process_id_);
+      char host[256] = {};
+      (void)gethostname(host, sizeof host - 1);
+      path_ += format(".%s.%d", host, process_id_);
       open();
     }
     if (file_ == nullptr)
       fail<usage_error>(where, "HIPBUF_TRACE is \"%s\", which cannot be written: %s", path, std::strerror(errno));
-    if (ftruncate(fileno(file_), 0) != 0) errno = 0;  // a pipe has nothing to cut
-    (void)std::setvbuf(file_, nullptr, _IONBF, 0);    // or a forked child would write what is buffered again
+    can_cut_ = ftruncate(fileno(file_), 0) == 0;    // a pipe cannot be
+    (void)std::setvbuf(file_, nullptr, _IONBF, 0);  // or a forked child would write what is buffered again
     pending_ =
         format(R"({"traceEvents":[{"ph":"M","name":"process_name","pid":%d,"args":{"name":"hipbuf"}})", process_id_);
   }
   trace_file(const trace_file&) = delete;
   trace_file& operator=(const trace_file&) = delete;
   ~trace_file() {
-    pending_ += "\n]}\n";
+    if (!can_cut_) pending_ += ending;
     flush();
     (void)std::fclose(file_);
   }
@@ -78,8 +83,14 @@ class trace_file {
     if (pending_.size() > 1U << 16U) flush();
   }
 
+  /// Leaves a whole JSON document in the file, in case the program dies before the next.
   void flush() noexcept {
-    const bool written = std::fwrite(pending_.data(), 1, pending_.size(), file_) == pending_.size();
+    const auto put = [&](std::string_view text) {
+      return std::fwrite(text.data(), 1, text.size(), file_) == text.size();
+    };
+    const bool written =
+        can_cut_ ? ftruncate(fileno(file_), length_) == 0 && put(pending_) && put(ending) : put(pending_);
+    length_ += static_cast<off_t>(pending_.size());
     if (!written && !std::exchange(failed_, true)) {
       or_report([&] { fail<error>({}, "the trace \"%s\" is cut short: %s", path_.c_str(), std::strerror(errno)); });
     }
@@ -87,12 +98,16 @@ class trace_file {
   }
 
  private:
+  static constexpr std::string_view ending = "\n]}\n";
+
   void open() noexcept { file_ = std::fopen(path_.c_str(), "ae"); }
 
   std::string path_;
   std::string pending_;
   std::FILE* file_ = nullptr;
   int process_id_ = getpid();
+  off_t length_ = 0;  ///< Of the file, without its ending.
+  bool can_cut_ = false;
   bool failed_ = false;
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
 };

@@ -4,6 +4,7 @@
 #include <hipbuf/detail/runtime/capture.hpp>
 #include <hipbuf/detail/runtime/device_scope.hpp>
 #include <hipbuf/detail/runtime/host_task.hpp>
+#include <hipbuf/detail/runtime/program_end.hpp>
 #include <string>
 
 namespace hipbuf::inline HIPBUF_RELEASE::detail {
@@ -17,6 +18,7 @@ HIPBUF_DETAIL_ENTRY std::string stream_name(const stream_info& s);
 
 // stream_order.hpp
 HIPBUF_DETAIL_ENTRY void synchronize_stream(const stream_info& s, call_site where);
+HIPBUF_DETAIL_ENTRY void synchronize_for_program(const stream_info& s, call_site where);
 HIPBUF_DETAIL_ENTRY void synchronize_device(int device, call_site where);
 HIPBUF_DETAIL_ENTRY void synchronize_device_directly(int device, call_site where);
 HIPBUF_DETAIL_ENTRY void note_drained(const stream_info& s, call_site where);
@@ -27,6 +29,9 @@ HIPBUF_DETAIL_ENTRY bool events_are_unreadable(const stream_info& s, call_site w
 // stream_close.hpp
 HIPBUF_DETAIL_ENTRY void close_stream(const stream_info& s) noexcept;
 
+// unfinished_work.hpp
+HIPBUF_DETAIL_ENTRY HIPBUF_DETAIL_SHARED void note_work(const stream_info& s);
+
 // handle.hpp
 HIPBUF_DETAIL_ENTRY handle make_event(int device, call_site where, bool timed);
 
@@ -34,4 +39,5 @@ HIPBUF_DETAIL_ENTRY handle make_event(int device, call_site where, bool timed);
 
 #ifndef HIPBUF_COMPILED
 #include <hipbuf/detail/runtime/stream_close.hpp>
+#include <hipbuf/detail/runtime/unfinished_work.hpp>
 #endif

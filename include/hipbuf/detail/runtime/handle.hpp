@@ -2,6 +2,7 @@
 #pragma once
 
 #include <hipbuf/detail/runtime/device_scope.hpp>
+#include <hipbuf/detail/runtime/host_task.hpp>
 #include <hipbuf/detail/runtime/stream_info.hpp>
 #include <memory>
 
@@ -10,11 +11,12 @@ namespace hipbuf::inline HIPBUF_RELEASE::detail {
 /// Takes ownership of a handle on `device`. Its last owner calls `destroy`, which `call` names in an error.
 [[gnu::noinline]] inline handle own_handle(void* native, hipError_t (*destroy)(void*), const char* call, int device) {
   watch_for_exit();
-  return {native, [=](void* owned) noexcept {
-            if (process().exiting) return;
-            const device_scope scope(device);
-            report_call(destroy(owned), call);
-          }};
+  const auto end = [=]() noexcept {
+    if (process().exiting) return;
+    const device_scope scope(device);
+    report_call(destroy(native), call);
+  };
+  return {native, [end](void*) noexcept { inside_callback(process()) ? or_report([&] { defer(end); }) : end(); }};
 }
 
 /// A new event on the current device, which is `device`.

@@ -1,7 +1,7 @@
 // Host functions that run in stream order.
 #pragma once
 
-#include <hipbuf/detail/runtime/process.hpp>
+#include <hipbuf/detail/runtime/faults.hpp>
 #include <memory>
 #include <utility>
 
@@ -12,24 +12,9 @@ namespace hipbuf::inline HIPBUF_RELEASE::detail {
 struct host_task {
   host_task* next = nullptr;
   process_state* made_in = &process();
+  stream_info stream;
   virtual void run() = 0;
   virtual ~host_task() = default;
-};
-
-/// Set while a source calls a resource, which may call us in turn. The source may hold a lock, so what frees memory is
-/// left until later: destroying finished tasks, and dealing with a shortage.
-HIPBUF_DETAIL_SHARED inline constinit thread_local bool inside_resource = false;
-
-/// Sets that for a scope.
-class resource_call {
- public:
-  resource_call() noexcept : before_(std::exchange(inside_resource, true)) {}
-  resource_call(const resource_call&) = delete;
-  resource_call& operator=(const resource_call&) = delete;
-  ~resource_call() { inside_resource = before_; }
-
- private:
-  bool before_;
 };
 
 inline void add_finished(host_task* task) noexcept {
@@ -42,14 +27,15 @@ inline void add_finished(host_task* task) noexcept {
 /// Destroys the finished tasks, and tells whether there were any.
 [[gnu::noinline]] inline bool destroy_finished_tasks() noexcept {
   auto& finished = process().finished_tasks;
-  if (finished.load(std::memory_order_relaxed) == nullptr || inside_resource) return false;
+  if (finished.load(std::memory_order_relaxed) == nullptr || inside_resource != resource_call::none) return false;
   for (host_task* task = finished.exchange(nullptr); task != nullptr;) {
     delete std::exchange(task, task->next);
   }
   return true;
 }
 
-/// Has the next thread that waits for anything call `function`. It is for work that a capture holds up.
+/// Has the next thread that waits for anything call `function`. It is for what cannot be done now: during a capture,
+/// inside a callback, or after a failure.
 template <class Function>
 void defer(Function function) {
   struct task final : host_task {
@@ -62,32 +48,42 @@ void defer(Function function) {
 }
 
 /// Queues `task` on a stream of the current device.
-[[gnu::noinline]] inline void enqueue_host_task(std::unique_ptr<host_task> task, hipStream_t stream, call_site where) {
+[[gnu::noinline]] inline void enqueue_host_task(std::unique_ptr<host_task> task, const stream_info& s,
+                                                call_site where) {
   destroy_finished_tasks();
   stay_loaded();
+  task->stream = s;
   const auto callback = [](hipStream_t, auto status, void* data) {
     auto* const queued = static_cast<host_task*>(data);
-    if (status == hipSuccess) or_report([&] { queued->run(); });
+    running_task = true;
+    try {
+      if (status == hipSuccess) queued->run();
+    } catch (...) {
+      or_report([&] { callback_exceptions::all().keep_current(queued->stream); });
+    }
+    running_task = false;
     process_state& state = *queued->made_in;
     add_finished(queued);
     --state.queued_tasks;
   };
   // Unlike hipLaunchHostFunc, this is in every ROCm, and calls back after a failure too, so the task never leaks.
   ++process().queued_tasks;
-  const hipError_t status = hipStreamAddCallback(stream, callback, task.get(), 0);
+  const hipError_t status = hipStreamAddCallback(s.native, callback, task.get(), 0);
   if (status != hipSuccess) --process().queued_tasks;
   check_call(status, "hipStreamAddCallback", where);
   (void)task.release();  // the callback has it now
 }
 
 template <class Function>
-std::unique_ptr<host_task> make_host_task(Function function) {
-  struct task final : host_task {
-    explicit task(Function&& f) : body(std::move(f)) {}
-    void run() override { body(); }
-    Function body;
-  };
-  return std::unique_ptr<host_task>(new task(std::move(function)));
+struct function_task final : host_task {
+  explicit function_task(Function&& f) : body(std::move(f)) {}
+  void run() override { body(); }
+  Function body;
+};
+
+template <class Function>
+std::unique_ptr<function_task<Function>> make_host_task(Function function) {
+  return std::make_unique<function_task<Function>>(std::move(function));
 }
 
 }  // namespace hipbuf::inline HIPBUF_RELEASE::detail

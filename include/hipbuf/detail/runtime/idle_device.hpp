@@ -7,22 +7,32 @@
 
 namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
-/// Waits until the streams that the library knows on the current device, and `also`, have no work. It gives up, with
-/// false, after about that many milliseconds, or if one is being captured. The thread is relaxed.
-inline bool becomes_idle(const stream_info& also, int milliseconds, call_site where) {
-  constexpr long pause_ns = 50'000;
-  long pauses = milliseconds * 10L;  // a pause takes about twice what is asked for
-  const auto drains = [&](const stream_info& s) {
+/// How long one may still poll.
+class patience {
+ public:
+  explicit patience(int milliseconds) noexcept : pauses_(milliseconds * 10L) {}
+
+  /// Polls until a stream of the current device has no work. False if the time runs out or the stream is being
+  /// captured. The thread is relaxed.
+  bool lasts_for(const stream_info& s, call_site where) {
     handle keep;
     while (keep_alive(s, keep) && (is_capturing(s, where) || !is_idle(s, where))) {
-      if (pauses-- <= 0 || is_capturing(s, where)) return false;
-      const timespec pause{0, pause_ns};
+      if (pauses_-- <= 0 || is_capturing(s, where)) return false;
+      const timespec pause{0, 50'000};  // it takes about twice that
       (void)nanosleep(&pause, nullptr);
     }
     return true;
-  };
-  if (!drains(also) || !drains({.device = also.device})) return false;
-  return !any_stream([&](const stream_info& s) { return s.device == also.device && !drains(s); });
+  }
+
+ private:
+  long pauses_;
+};
+
+/// The same for all the streams that the library knows on the current device, and `also`.
+inline bool becomes_idle(const stream_info& also, int milliseconds, call_site where) {
+  patience time(milliseconds);
+  if (!time.lasts_for(also, where) || !time.lasts_for({.device = also.device}, where)) return false;
+  return !any_stream([&](const stream_info& s) { return s.device == also.device && !time.lasts_for(s, where); });
 }
 
 }  // namespace hipbuf::inline HIPBUF_RELEASE::detail

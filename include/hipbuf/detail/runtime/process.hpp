@@ -39,11 +39,13 @@ struct process_state {
   std::atomic<bool> exiting{false};
   std::atomic<bool> forked{false};                 ///< In a forked child, where any lock may be held for good.
   std::atomic<bool> knows_foreign_streams{false};  ///< A non-blocking one, whose capture nothing would show.
-  std::atomic<bool> end_scheduled{false};          ///< The observer will be told that the program has ended.
+  std::atomic<bool> end_scheduled{false};          ///< See program_end.hpp.
   std::atomic<int> device_count{0};
   std::atomic<stream_observer*> observing{nullptr};
-  /// Throws an error that a kernel has left behind on a stream or, with `whole_device`, on any of its device.
-  std::atomic<void (*)(const stream_info&, bool whole_device, call_site)> fault_check{nullptr};
+  /// Each throws an error that was left behind on a stream or, with `whole_device`, on any of its device.
+  using fault_check = void (*)(const stream_info&, bool whole_device, call_site);
+  std::atomic<fault_check> kernel_faults{nullptr};
+  std::atomic<fault_check> callback_faults{nullptr};
   std::atomic<std::size_t> queued_tasks{0};
   std::atomic<host_task*> finished_tasks{nullptr};
   std::atomic<service*> services{nullptr};
@@ -84,11 +86,6 @@ HIPBUF_DETAIL_PER_LIBRARY inline void stay_loaded_for(const stream_info& s) noex
 }
 
 inline stream_observer* active_stream_observer() { return process().observing.load(std::memory_order_acquire); }
-
-/// Follows a wait that the program asked for. Those of destructors leave the error to it.
-inline void raise_faults(const stream_info& s, call_site where, bool whole_device = false) {
-  if (const auto check = process().fault_check.load(std::memory_order_acquire)) check(s, whole_device, where);
-}
 
 /// The one `Service` of the process, made on first use.
 template <class Service, class... Arguments>

@@ -25,6 +25,7 @@ inline bool drain_for_closing(const stream_info& s) {
 /// that whatever remembers a closed stream knows its work to be complete. Events keep the native handle alive.
 inline void close_stream(const stream_info& s) noexcept {
   if (s.state == nullptr || s.state->made_in->exiting) return;
+  if (inside_callback(*s.state->made_in)) return or_report([&] { defer([s] { close_stream(s); }); });
   const device_scope scope(s.device);
   try {
     const bool first_try = !s.state->closing;
@@ -37,7 +38,7 @@ inline void close_stream(const stream_info& s) noexcept {
     report_current_exception();
     (void)hipDeviceSynchronize();  // the work may still be running, and its memory is about to be reused
   }
-  or_report([&] { raise_faults(s, {}); });
+  if (faults_are_possible()) report_faults(s);
   for (stream_attachment* a = s.state->attachments.exchange(nullptr); a != nullptr;) {
     stream_attachment* const dying = std::exchange(a, a->next);
     dying->close(dying);

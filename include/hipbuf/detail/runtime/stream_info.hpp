@@ -50,6 +50,7 @@ struct stream_state {
   std::atomic<stream_attachment*> attachments{nullptr};
   std::atomic<bool> closing{false};         ///< Set before its last wait, which later work may miss.
   std::atomic<bool> in_own_capture{false};  ///< It is part of a capture that the library will end.
+  std::atomic<bool> has_work{false};        ///< It was given a kernel or a callback of the program's.
   process_state* made_in = nullptr;
   stream_state* next = nullptr;  ///< In the owner's list of all states.
   std::mutex attach_lock;        ///< Held while adding an attachment.

@@ -30,6 +30,19 @@ inline void synchronize_stream(const stream_info& s, call_site where) {
   synchronize_here(s, where);
 }
 
+/// The program's own wait. A resource's `deallocate` is noexcept, and waiting there is the usual thing to do.
+inline void synchronize_for_program(const stream_info& s, call_site where) {
+  try {
+    require_open(s, where);
+    synchronize_stream(s, where);
+  } catch (...) {
+    if (inside_resource != resource_call::deallocate) throw;
+    report_current_exception();
+    wait_ignoring_errors(s);
+  }
+  raise_faults(s, where);
+}
+
 /// Whether a stream of any device, which may have closed, is being captured.
 [[gnu::noinline]] inline bool is_captured(const stream_info& s, call_site where) {
   handle keep;

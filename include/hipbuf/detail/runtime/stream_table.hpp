@@ -29,6 +29,7 @@ namespace hipbuf::inline HIPBUF_RELEASE::detail {
   state->info = info;
   state->keep = keep;
   state->closing = false;
+  state->has_work = false;
   state->id = info.id;
   return info;
 }

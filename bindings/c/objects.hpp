@@ -62,7 +62,7 @@ struct buffer_object {
     if (asked.bytes == 0) return;
     const placement memory = acquire(source, asked, start_observer(asked.where));
     all = {memory.data, asked.bytes};
-    all.tag = {memory.record, memory.record->generation.load(std::memory_order_relaxed), tag_marker};
+    all.tag = {memory.record, memory.record->generation.load(std::memory_order_relaxed)};
     kind = memory.record->kind;
     all.typed_device = kind != memory_kind::pinned;
   }

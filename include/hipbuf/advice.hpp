@@ -23,7 +23,7 @@ namespace detail {
 
 /// Finds managed memory, and gives whether the device `target`, or with -1 the memory's own, takes hints.
 inline bool locate_managed(access& a, const char* name, int target, call_site where) {
-  if (!locate_by_tag(a, name, where)) locate_by_address(a, -1, where);
+  if (!locate_by_tag(a, name, where)) locate_by_address(a, name, -1, where);
   if (a.kind != memory_kind::managed)
     fail<usage_error>(where, "%s takes managed memory, and %p is not", name, static_cast<void*>(a.memory.data));
   if (a.device < 0) a.device = current_device(where);

@@ -19,7 +19,10 @@ class device_span : public detail::span_base<T, detail::device_space> {
   template <detail::subscript I, bool Checked = HIPBUF_DETAIL_CHECKS_INDICES>
   HIPBUF_DETAIL_DEVICE T& operator[](I i) const {
     HIPBUF_DETAIL_KERNEL_ONLY();
-    if constexpr (Checked) detail::check_index(+i, this->size());
+    if constexpr (Checked) {
+      detail::check_current(tag_of(*this));
+      detail::check_index(+i, this->size());
+    }
     return this->data()[+i];
   }
 #else

@@ -24,6 +24,7 @@ class host_span : public detail::span_base<T, detail::host_space> {
   /// @throws bounds_error if there is none.
   template <detail::integer I>
   constexpr T& operator[](I i) const {
+    detail::check_current(tag_of(*this));
     detail::check_index(i, this->size());
     return this->data()[i];
   }

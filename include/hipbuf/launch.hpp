@@ -26,9 +26,12 @@ void launch_converted(void (*kernel)(Parameters...), const launch_config& config
   if (config.shared_bytes > (on_nvidia ? limits.shared_memory_per_block : 0))
     check_function_limits(address, config, limits, s.where);
 
-  access accesses[] = {arguments.use..., {}};
-  track_launch({accesses, sizeof...(Parameters)}, s.info, s.where);
-  (arguments.note_embedded(s.info, s.where), ...);
+  (arguments.track_embedded(s.info, s.where), ...);
+  {
+    access accesses[] = {arguments.use..., {}};
+    visit visits[sizeof...(Parameters) + 1];
+    track_launch({accesses, sizeof...(Parameters)}, visits, s.info, s.where);
+  }
   void* values[] = {&arguments.value..., nullptr};
   const hipError_t status =
       launch_kernel(kernel, as_dim3(config.grid), as_dim3(config.block), values, config.shared_bytes, s.info.native);
@@ -51,8 +54,8 @@ void launch_indexed(void (*kernel)(Parameters...), const launch_config& config, 
 ///
 /// Each argument is checked against its parameter at compile time. An owner, span or view may go to a span, a view
 /// or a pointer; the kernel is taken to read it if the parameter's elements are const, and else to write it.
-/// Spans and views inside a struct, class, array or lambda keep their memory from being reused as those do, and are
-/// never refused.
+/// A raw pointer into a buffer counts as that buffer. So do pointers, spans and views inside a struct, class, array or
+/// lambda. A stale span or view there makes the kernel fault if it is used, and that error names this call.
 /// @throws bounds_error if the configuration is past a limit, which it names, or an integer does not fit.
 /// @throws usage_error if memory is another device's and peer access is off, or the stream is empty, or pooled
 /// memory would be captured.

@@ -4,7 +4,7 @@
 
 #include <cstddef>
 #include <hipbuf/detail/check/api.hpp>
-#include <hipbuf/detail/memory/pinned_index.hpp>
+#include <hipbuf/detail/memory/owner_index.hpp>
 #include <hipbuf/detail/owner/basic_buffer.hpp>
 #include <type_traits>
 

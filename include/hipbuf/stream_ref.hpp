@@ -123,7 +123,8 @@ class stream_ref {
     }
     auto task = detail::make_host_task(std::forward<Function>(function));
     if constexpr (std::is_class_v<std::remove_reference_t<Function>>) {
-      detail::note_embedded_views(__builtin_addressof(task->body), sizeof task->body, info_, true, where);
+      detail::track_embedded_memory(__builtin_addressof(task->body), sizeof task->body, info_,
+                                    detail::work_kind::callback, where);
     }
     if (detail::stream_observer* const w = detail::active_stream_observer()) w->calling_back(info_, where);
     detail::note_work(info_);

@@ -12,7 +12,7 @@ namespace hipbuf::inline HIPBUF_RELEASE::detail {
 class spin_lock {
  public:
   void lock() noexcept {
-    while (held_.exchange(true, std::memory_order_acquire)) sched_yield();
+    while (held_.exchange(true)) sched_yield();
   }
   void unlock() noexcept { held_.store(false, std::memory_order_release); }
 

@@ -115,7 +115,7 @@ class batch {
       if (!is_plain_host_range(a)) continue;
       const bool reached = reaches(-1, a);
       a = {a.memory, a.writes};
-      locate_by_address(a, -1, where);
+      locate_by_address(a, "copy", -1, where);
       kept = kept && (!reached || reaches(-1, a));
     }
     return kept;

@@ -27,11 +27,7 @@ class graph_contents final : public recorder {
   void record(const operation& op) override {
     const std::lock_guard lock(lock_);
     note_stream(op.stream);
-    for (const access& a : op.accesses) {
-      memory_caches* const caches = active_caches.load(std::memory_order_acquire);
-      if (a.record != nullptr || caches == nullptr || knows_address(a.memory.data)) continue;
-      dispatch<&memory_caches::require_capturable>(*caches, a.memory.data, op.name, op.where);
-    }
+
     if (observer* const w = active_observer()) {
       w->record(op, notes_);
       std::vector<access>& copies = access_lists_.emplace_back();
@@ -43,10 +39,10 @@ class graph_contents final : public recorder {
     }
   }
 
-  void record_use(allocation& record, const stream_info& s) override {
+  void record_use(allocation& record, const stream_info& s, call_site where) override {
     const std::lock_guard lock(lock_);
     note_stream(s);
-    name(record, s, {});
+    name(record, s, where);
   }
 
   void record_stream(const stream_info& s) override {
@@ -173,13 +169,6 @@ class graph_contents final : public recorder {
     }
     if (best != nullptr) --best->exports;
     return best;
-  }
-
-  [[nodiscard]] bool knows_address(const std::byte* address) const noexcept {
-    return std::any_of(named_.begin(), named_.end(), [&](const named& each) {
-      const allocation& r = *each.tag.record;
-      return (each.held || r.generation == each.tag.generation) && r.base <= address && address < r.end();
-    });
   }
 
   void note_stream(const stream_info& s) {

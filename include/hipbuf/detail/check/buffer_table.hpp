@@ -10,6 +10,7 @@
 #include <hipbuf/detail/runtime/foreign_code.hpp>
 #include <string>
 #include <utility>
+#include <vector>
 
 namespace hipbuf::inline HIPBUF_RELEASE::detail::checking {
 
@@ -56,6 +57,8 @@ struct buffer_state {
   bool unseen_writes = false;    ///< Work that cannot be followed has been queued to write it.
   const void* writer = nullptr;  ///< Stands for the thread that last queued a write,
   std::size_t writer_waits = 0;  ///< and this for how often that thread had waited by then.
+  /// For stream-ordered device memory: the allocation, and then its first use on each other stream.
+  std::vector<timestamp> valid_from{};
   history accesses{};
   written_bytes written{};
 };
@@ -100,7 +103,7 @@ class buffer_table {
     buffer_info& old = freed_[frees_++ % remembered] = b;
     old.freed_at = where;
     old.data = nullptr;  // raw pointers stay valid
-    b.tag.generation = record.generation.load() + 1;
+    b.tag.generation = record.generation.load() + allocation::generation_step;
   }
 
   [[nodiscard]] const address_index& live() const noexcept { return live_; }

@@ -122,10 +122,19 @@ class checker final : public observer, public service {
     buffer_state& s = buffers_.enter(memory, asked);
     s.guarded = guarded;
     if (!guarded) s.written.add({0, asked.bytes});
-    if (!record.is_stream_ordered() || record.kind != memory_kind::device || record.has_users) return;
-    const operation op{allocation_name, {}, record.source->stream_of(record), asked.where};
-    if (op.stream.foreign()) return;
-    s.accesses.add(op, {{memory.data, asked.bytes}, true}, time_.stamp(op.stream), {}, time_);
+    if (!record.is_stream_ordered() || record.kind != memory_kind::device || record.has_users()) return;
+    const stream_info own = record.source->stream_of(record);
+    if (!own.foreign()) s.valid_from.push_back(time_.stamp(own));
+  }
+
+  [[gnu::cold]] void made_valid(allocation& record, const stream_info& s) override {
+    if (record.made_in != &process() || (s.foreign() && !s.ordinary)) return;
+    const stream_info follower = s.foreign() ? null_stream(s.device) : s;
+    const std::lock_guard lock(lock_);
+    buffer_state* const state = state_of(record);
+    if (state == nullptr || state->valid_from.empty()) return;
+    if (time_.complete(state->valid_from.front())) return state->valid_from.clear();
+    state->valid_from.push_back(time_.stamp(follower));
   }
 
   [[gnu::cold]] void padded(allocation& record, std::size_t bytes) override {
@@ -141,6 +150,8 @@ class checker final : public observer, public service {
 
   [[gnu::cold]] void freeing(allocation& record, call_site where) noexcept override {
     if (record.observed == nullptr || record.made_in->forked) return;
+    record.attention += 0;  // as a lock would, this orders the end of its life before the look for visitors
+    record.wait_for_visitors();
     const bool calls_hip = !record.made_in->exiting && !record.source->traits.preexisting;
     const bool plain = !record.is_stream_ordered();
     if (calls_hip && plain) {  // the waits that freeing makes anyway
@@ -163,8 +174,9 @@ class checker final : public observer, public service {
     if (record.kind != memory_kind::pinned) or_report([&] { guards_.poison_now(record, where); });
   }
 
-  [[gnu::cold]] std::string describe_freed(view_tag tag) override {
+  [[gnu::cold]] std::string describe_freed(view_tag tag, const std::byte* address) override {
     const std::lock_guard lock(lock_);
+    if (tag.record == nullptr) return freed_owner_text(buffers_.find_freed({}, address));
     const buffer_state* const kept =
         tag.record->made_in == &process() ? state_of(*tag.record) : nullptr;  // by an export
     const bool is_kept = kept != nullptr && kept->buffer.tag.generation == tag.generation;
@@ -230,6 +242,11 @@ class checker final : public observer, public service {
       buffer_state* const s = buffer_of(op, a);
       if (s == nullptr) continue;
       verify_uploads(*s, &a, op.where);
+      const auto covered = [&](timestamp point) { return order.covers(point); };
+      if (followed && op.declared && !s->valid_from.empty() &&
+          std::none_of(s->valid_from.begin(), s->valid_from.end(), covered)) {
+        found_early_use(op, a, s->buffer);
+      }
       const past_access* const other = followed ? s->accesses.conflict(a, order) : nullptr;
       if (other != nullptr) found_race(op, a, s->buffer, *other);
     }
@@ -255,7 +272,8 @@ class checker final : public observer, public service {
     if (a.memory.tag.record != nullptr) {
       return a.memory.tag.record->made_in == &process() ? state_of(*a.memory.tag.record) : nullptr;
     }
-    const allocation* const record = buffers_.live().find(a.memory.data);
+    const allocation* const record = a.partly_pinned ? buffers_.live().find(a.memory.data) : a.record;
+    if (record != nullptr && (record->made_in != &process() || record->observed == nullptr)) return nullptr;
     if (record == nullptr) {
       if (a.memory.typed_device) require_not_freed(op, a.memory.data);
       return nullptr;

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstddef>
-#include <cstring>
 #include <hipbuf/detail/check/buffer_table.hpp>
 #include <hipbuf/detail/check/history.hpp>
 #include <hipbuf/detail/check/verdicts.hpp>
@@ -29,28 +28,27 @@ namespace hipbuf::inline HIPBUF_RELEASE::detail::checking {
   return at.empty() ? format("freed by its destructor or by an assignment") : "freed or resized" + at;
 }
 
-/// The name of the write that a pooled allocation counts as.
-inline constexpr char allocation_name[] = "allocation";
-
 [[gnu::cold]] inline void found_race(const operation& op, const access& a, const buffer_info& b,
                                      const past_access& other) {
-  const bool allocates = std::strcmp(other.name, allocation_name) == 0;
   const std::string here = stream_text(op.stream);
   finding{"race", op.where, b.origin, other.where}.raise(
-      format("race on %s\n  this %s on %s %s it\n  %s %s, and nothing orders the two\n  fix: %s %s %s; if raw "
-             "HIP orders them, say so with declare_wait",
+      format("race on %s\n  this %s on %s %s it\n  %s %s it, and nothing orders the two\n  fix: first have %s wait for "
+             "%s; if raw HIP orders them, say so with declare_wait",
              b.text().c_str(), op.name, here.c_str(), a.writes ? "writes" : "reads", work_text(other).c_str(),
-             allocates      ? "makes it valid"
-             : other.writes ? "writes it"
-                            : "reads it",
-             allocates ? "pass the buffer and not a raw pointer, or call used_on with" : "first have", here.c_str(),
-             allocates ? "first" : format("wait for %s", stream_text(other.stream).c_str()).c_str()));
+             other.writes ? "writes" : "reads", here.c_str(), stream_text(other.stream).c_str()));
+}
+
+[[gnu::cold]] inline void found_early_use(const operation& op, const access& a, const buffer_info& b) {
+  finding{"early use", op.where, b.origin}.raise(
+      format("race on %s\n  this %s on %s %s it, and nothing orders that after the allocation\n  fix: first call "
+             "used_on with that stream",
+             b.text().c_str(), op.name, stream_text(op.stream).c_str(), a.writes ? "writes" : "reads"));
 }
 
 [[gnu::cold]] inline void found_early_free(const buffer_info& b, const past_access& user, call_site where) {
   finding{"early free", where.line() != 0 ? where : user.where, b.origin, user.where}.raise(
-      format("race on %s\n  it goes back to its pool\n  %s uses it through a raw pointer, and nothing orders "
-             "the two\n  fix: pass the buffer and not a raw pointer, or call used_on with that stream",
+      format("race on %s\n  it goes back to its pool\n  %s uses it, and nothing orders "
+             "the two\n  fix: call used_on with that stream",
              b.text().c_str(), work_text(user).c_str()));
 }
 

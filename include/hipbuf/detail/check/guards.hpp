@@ -71,7 +71,7 @@ class guard_checker {
       poison_now(record, where);
     } else if (idle_memory_unpoisoned_ || !record.source->traits.caches) {
       const stream_info own = record.source->stream_of(record);
-      if (record.has_users || is_capturing(own, where)) return false;  // a foreign user has its wait already
+      if (record.has_users() || is_capturing(own, where)) return false;  // a foreign user has its wait already
       poison(record.base, record.bytes, own, where);
     }
     return true;
@@ -173,7 +173,7 @@ class guard_checker {
     if (is_captured(covering_stream(s), {})) return false;
     handle keep;
     // Its own stream must not be held up by the others, so one of ours waits for them all, and the pool for that.
-    if (record.has_users || s.foreign() || !keep_alive(s, keep)) {
+    if (record.has_users() || s.foreign() || !keep_alive(s, keep)) {
       const stream_info own = std::exchange(s, waiting_streams_.on(record.device, {}));
       for (const stream_info& user : record.users) {
         if (is_captured(covering_stream(user), {})) return false;

@@ -18,8 +18,8 @@ inline checking::checker* the_checker(call_site where) {
   require_open(s, where);
   const char* const name = writes ? "raw write" : "raw read";
   access a{memory, writes};
-  locate_by_tag(a, name, where);
-  const operation op{name, {&a, 1}, s, where};
+  locate_owner(a, name, where);
+  const operation op{.name = name, .accesses = {&a, 1}, .stream = s, .where = where, .declared = true};
   recorder* const graph = recorder_of(s, where);
   graph != nullptr ? graph->record(op) : w->operate(op);
 }

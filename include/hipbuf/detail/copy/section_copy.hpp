@@ -23,7 +23,10 @@ class scratch {
                                                  {.where = where, .device = s.device, .stream = &s})) {}
   scratch(const scratch&) = delete;
   scratch& operator=(const scratch&) = delete;
-  ~scratch() { block_->source->deallocate(*block_); }
+  ~scratch() {
+    block_->end_life();
+    block_->source->deallocate(*block_);
+  }
 
   [[nodiscard]] std::byte* data() const noexcept { return block_->base; }
 

@@ -295,15 +295,30 @@ namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
 struct allocation;
 
+inline constexpr unsigned tag_marker = 0xD3B7A91EU;
+inline constexpr unsigned stale_marker = ~tag_marker;
+
+
+
+
 
 
 struct view_tag {
-  allocation* record = nullptr;
+  constexpr view_tag() noexcept = default;
+  constexpr view_tag(allocation* of, unsigned now) noexcept : marker(tag_marker), generation(now), record(of) {}
+
+
+
+  unsigned marker = 0;
   unsigned generation = 0;
-  unsigned marker = 0;  ///< `tag_marker` in an owner's tag, by which it is found among the bytes of any object.
+  allocation* record = nullptr;
 };
 
-inline constexpr unsigned tag_marker = 0xD3B7A91EU;
+HIPBUF_DETAIL_HOST_DEVICE constexpr void check_current(const view_tag& tag) {
+  if (tag.marker != stale_marker) return;
+  refuse({}, "stale view: the work queued at line %llu uses a view whose owner has been freed or resized",
+         tag.generation);
+}
 
 }  // namespace hipbuf::inline HIPBUF_RELEASE::detail
 )embedded"
@@ -474,11 +489,11 @@ class span_base {
 
   template <adds_const<T> U>
   HIPBUF_DETAIL_HOST_DEVICE constexpr span_base(const span_base<U, Space>& other) noexcept
-      : data_(other.data()), size_(other.size()), tag_(tag_of(other)) {}
+      : tag_(tag_of(other)), data_(other.data()), size_(other.size()) {}
 
 
   HIPBUF_DETAIL_HOST_DEVICE constexpr span_base(from_parts, T* data, size_t size, view_tag tag) noexcept
-      : data_(data), size_(size), tag_(tag) {}
+      : tag_(tag), data_(data), size_(size) {}
   HIPBUF_DETAIL_HOST_DEVICE friend constexpr view_tag tag_of(const span_base& s) noexcept { return s.tag_; }
 
 
@@ -593,9 +608,9 @@ class span_base {
     return {from_parts{}, data_ + origin, s, tag_};
   }
 
+  view_tag tag_;
   T* data_ = nullptr;
   size_t size_ = 0;
-  view_tag tag_;
 };
 
 }  // namespace hipbuf::inline HIPBUF_RELEASE::detail
@@ -693,11 +708,11 @@ class view_base {
 
   template <adds_const<T> U>
   HIPBUF_DETAIL_HOST_DEVICE constexpr view_base(const view_base<U, Rank, Space>& other) noexcept
-      : data_(other.data()), tag_(tag_of(other)), shape_(shape_of(other)) {}
+      : tag_(tag_of(other)), data_(other.data()), shape_(shape_of(other)) {}
 
 
   HIPBUF_DETAIL_HOST_DEVICE constexpr view_base(from_parts, T* data, const shape<Rank>& s, view_tag tag) noexcept
-      : data_(data), tag_(tag), shape_(s) {}
+      : tag_(tag), data_(data), shape_(s) {}
   HIPBUF_DETAIL_HOST_DEVICE friend constexpr view_tag tag_of(const view_base& v) noexcept { return v.tag_; }
   HIPBUF_DETAIL_HOST_DEVICE friend constexpr const shape<Rank>& shape_of(const view_base& v) noexcept {
     return v.shape_;
@@ -801,6 +816,7 @@ class view_base {
     if constexpr (Checked && Rank == 0) {
       if (empty()) refuse({}, "the view of rank 0 is empty");
     }
+    if constexpr (Checked) check_current(tag_);
     [[maybe_unused]] size_t axis = 0;
     if constexpr (Checked) (check_index(indices, shape_.extents[axis++]), ...);
     axis = 0;
@@ -857,8 +873,8 @@ class view_base {
     }
   }
 
-  T* data_ = nullptr;
   view_tag tag_;
+  T* data_ = nullptr;
   shape<Rank> shape_;
 };
 
@@ -916,7 +932,10 @@ class device_span : public detail::span_base<T, detail::device_space> {
   template <detail::subscript I, bool Checked = HIPBUF_DETAIL_CHECKS_INDICES>
   HIPBUF_DETAIL_DEVICE T& operator[](I i) const {
     HIPBUF_DETAIL_KERNEL_ONLY();
-    if constexpr (Checked) detail::check_index(+i, this->size());
+    if constexpr (Checked) {
+      detail::check_current(tag_of(*this));
+      detail::check_index(+i, this->size());
+    }
     return this->data()[+i];
   }
 #else

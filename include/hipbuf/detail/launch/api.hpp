@@ -29,7 +29,8 @@ HIPBUF_DETAIL_ENTRY void check_function_limits(const void* kernel, const launch_
                                                const device_limits& limits, call_site where);
 
 // tracking.hpp
-HIPBUF_DETAIL_ENTRY void track_launch(std::span<access> arguments, const stream_info& s, call_site where);
+HIPBUF_DETAIL_ENTRY void track_launch(std::span<access> arguments, visit* visits, const stream_info& s,
+                                      call_site where);
 
 }  // namespace hipbuf::inline HIPBUF_RELEASE::detail
 

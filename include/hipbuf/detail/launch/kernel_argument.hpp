@@ -113,10 +113,10 @@ struct kernel_argument {
   kernel_argument& operator=(const kernel_argument&) = delete;
   ~kernel_argument() = default;
 
-  void note_embedded([[maybe_unused]] const stream_info& s, [[maybe_unused]] call_site where) const {
+  void track_embedded([[maybe_unused]] const stream_info& s, [[maybe_unused]] call_site where) {
     constexpr bool compound = std::is_class_v<Parameter> || std::is_union_v<Parameter>;
-    if constexpr (compound && !is_device_typed<Parameter> && sizeof(Parameter) > sizeof(view_tag)) {
-      note_embedded_views(__builtin_addressof(value), sizeof value, s, false, where);
+    if constexpr (compound && !is_device_typed<Parameter> && sizeof(Parameter) >= sizeof(void*)) {
+      track_embedded_memory(__builtin_addressof(value), sizeof value, s, work_kind::kernel, where);
     }
   }
 

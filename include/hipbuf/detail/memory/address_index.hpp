@@ -21,11 +21,16 @@ class address_index {
   [[nodiscard]] allocation* find(const std::byte* address) const noexcept { return find(address, address + 1); }
 
   /// Does nothing if a record with the same base is there.
-  [[gnu::noinline]] void insert(allocation& record) { records_.insert({record.base, &record}); }
+  void insert(allocation& record) {
+    if (spare_.empty()) return void(records_.insert({record.base, &record}));
+    spare_.key() = record.base;
+    spare_.mapped() = &record;
+    records_.insert(std::move(spare_));
+  }
 
-  [[gnu::noinline]] void erase(const allocation& record) noexcept {
+  void erase(const allocation& record) noexcept {
     const auto found = records_.find(record.base);
-    if (found != records_.end() && found->second == &record) records_.erase(found);
+    if (found != records_.end() && found->second == &record) spare_ = records_.extract(found);
   }
 
   [[nodiscard]] bool empty() const noexcept { return records_.empty(); }
@@ -34,6 +39,7 @@ class address_index {
 
  private:
   table records_;
+  table::node_type spare_;  ///< Spares a buffer that comes and goes a call of malloc.
 };
 
 }  // namespace hipbuf::inline HIPBUF_RELEASE::detail

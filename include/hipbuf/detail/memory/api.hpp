@@ -14,14 +14,14 @@ HIPBUF_DETAIL_ENTRY HIPBUF_DETAIL_SHARED memory_source& region_source();
 // tracking.hpp
 HIPBUF_DETAIL_ENTRY void declare_user(const section& memory, const stream_info& s, call_site where);
 
-// embedded_views.hpp
-HIPBUF_DETAIL_ENTRY void note_embedded_views(const void* object, std::size_t size, const stream_info& s, bool host_work,
-                                             call_site where);
+// embedded_memory.hpp
+HIPBUF_DETAIL_ENTRY void track_embedded_memory(void* object, std::size_t size, const stream_info& s, work_kind work,
+                                               call_site where);
 
 }  // namespace hipbuf::inline HIPBUF_RELEASE::detail
 
 #ifndef HIPBUF_COMPILED
-#include <hipbuf/detail/memory/embedded_views.hpp>
+#include <hipbuf/detail/memory/embedded_memory.hpp>
 #include <hipbuf/detail/memory/hip_source.hpp>
 #include <hipbuf/detail/memory/registered_source.hpp>
 #include <hipbuf/detail/memory/tracking.hpp>

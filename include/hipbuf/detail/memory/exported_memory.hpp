@@ -18,7 +18,7 @@ class exported_memory {
       : device_(device) {
     access a{memory};
     const bool tagged = locate_by_tag(a, "to_dlpack", where);
-    if (!tagged && !empty) locate_by_address(a, consumer.device, where);
+    if (!tagged && !empty) locate_by_address(a, "to_dlpack", consumer.device, where);
     if (!empty && (memory.typed_device ? !a.on_device() : a.kind != memory_kind::pinned)) {
       fail<usage_error>(where, "the view to export is not of %s memory", memory.typed_device ? "device" : "pinned");
     }
@@ -99,7 +99,7 @@ class exported_memory {
     }
     const std::lock_guard lock(record_->lock);
     std::erase(record_->users, consumer_);
-    record_->has_users = !record_->users.empty();
+    record_->set_has_users(!record_->users.empty());
   }
 
   allocation* record_ = nullptr;

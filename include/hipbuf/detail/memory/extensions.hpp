@@ -16,8 +16,6 @@ HIPBUF_DETAIL_ENTRY memory_source& scratch_source(int device);
 
 /// What can be asked about all the memory that sources keep for reuse.
 struct memory_caches {
-  /// Refuses to have an operation on a raw address go into a graph, if that memory may be reused.
-  virtual void require_capturable(const std::byte* address, const char* operation, call_site where) = 0;
   /// Has those that take that memory from a resource, which may be another of them, give back what is idle.
   virtual void release_borrowed(memory_kind kind, int device) = 0;
   /// What they hold of that memory, as a clause for an error's message.

@@ -3,6 +3,7 @@
 
 #include <hipbuf/detail/memory/extensions.hpp>
 #include <hipbuf/detail/memory/lifetime.hpp>
+#include <hipbuf/detail/memory/owner_index.hpp>
 #include <hipbuf/detail/memory/record_store.hpp>
 #include <hipbuf/detail/memory/users.hpp>
 #include <memory>
@@ -31,11 +32,14 @@ class foreign_source final : public memory_source {
         dispose_(std::move(dispose)) {}
 
   allocation* do_allocate(std::size_t bytes, const request& asked) override {
-    return make_record(*this, kind_, asked.device, asked.existing, bytes).release();
+    spare_record<> record = make_record(*this, kind_, asked.device, asked.existing, bytes);
+    if (bytes != 0) owners_of(kind_).add(*record);
+    return record.release();
   }
 
   void do_deallocate(allocation& record) noexcept override {
-    if (record.has_users) wait_for_uncovered_users(record);
+    unlist(record);
+    if (record.has_users()) wait_for_uncovered_users(record);
     std::byte* const base = record.base;
     const int device = record.device;
     record_store::give_back(&record);

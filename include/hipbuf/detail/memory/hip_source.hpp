@@ -2,7 +2,7 @@
 #pragma once
 
 #include <hipbuf/detail/memory/hip_calls.hpp>
-#include <hipbuf/detail/memory/pinned_index.hpp>
+#include <hipbuf/detail/memory/owner_index.hpp>
 #include <hipbuf/detail/memory/record_store.hpp>
 #include <hipbuf/detail/memory/shortage.hpp>
 #include <hipbuf/detail/memory/users.hpp>
@@ -20,7 +20,7 @@ class hip_source final : public memory_source {
     spare_record<> record = make_record(*this, kind_, asked.device, nullptr, bytes);
     record->base = allocate_or_throw(bytes, asked);
     try {
-      if (kind_ == memory_kind::pinned) pinned_.add(*record);
+      owners_of(kind_).add(*record);
     } catch (...) {
       hip_free(kind_, record->base);
       throw;
@@ -29,9 +29,10 @@ class hip_source final : public memory_source {
   }
 
   void do_deallocate(allocation& record) noexcept override {
-    if (record.has_users) wait_for_uncovered_users(record);
+    unlist(record);
+    if (record.has_users()) wait_for_uncovered_users(record);
     const device_scope scope(record.device);
-    if (kind_ == memory_kind::pinned) pinned_.remove(record);
+
     hip_free(kind_, record.base);
     record_store::give_back(&record);
   }
@@ -47,7 +48,6 @@ class hip_source final : public memory_source {
   }
 
   memory_kind kind_;
-  pinned_index& pinned_ = pinned_memory();
 };
 
 HIPBUF_DETAIL_SHARED inline memory_source& plain_source(memory_kind kind) {

@@ -13,7 +13,7 @@ class kept_access : public access {
   explicit kept_access(const access& a) noexcept : access(a) {
     memory.extents = std::copy_backward(memory.extents, memory.extents + memory.rank, extents_ + memory.rank);
     memory.strides = std::copy_backward(memory.strides, memory.strides + memory.rank, strides_ + memory.rank);
-    if (record != nullptr && !partly_pinned && memory.tag.record == nullptr) memory.tag = {record, record->generation};
+    if (record != nullptr && !partly_pinned && memory.tag.record == nullptr) memory.tag = {record, generation};
   }
   kept_access(const kept_access&) = delete;
   kept_access& operator=(const kept_access&) = delete;

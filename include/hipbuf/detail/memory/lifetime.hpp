@@ -37,15 +37,14 @@ inline void free_later(allocation& record, call_site where) noexcept;
 inline void free_allocation(allocation& record, call_site where = {}) noexcept {
   memory_source& source = *record.source;
   if (is_exported(record) && leave_to_exports(record)) return;
+  record.end_life();
   if (inside_callback(source.made_in)) return free_later(record, where);
   if (observer* const w = observer_of(source.made_in)) w->freeing(record, where);
   if (usage_listener* const listener = active_listener.load(std::memory_order_acquire)) listener->freed(record);
-  record.invalidate_views();
   if (!source.made_in.exiting.load(std::memory_order_relaxed)) source.deallocate(record);
 }
 
 [[gnu::cold]] inline void free_later(allocation& record, call_site where) noexcept {
-  record.invalidate_views();
   or_report([&] { defer([&record, where] { free_allocation(record, where); }); });
 }
 

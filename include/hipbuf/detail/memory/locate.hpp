@@ -2,7 +2,7 @@
 #pragma once
 
 #include <hipbuf/detail/memory/observer.hpp>
-#include <hipbuf/detail/memory/pinned_index.hpp>
+#include <hipbuf/detail/memory/owner_index.hpp>
 #include <hipbuf/detail/runtime/device_scope.hpp>
 
 namespace hipbuf::inline HIPBUF_RELEASE::detail {
@@ -10,20 +10,47 @@ namespace hipbuf::inline HIPBUF_RELEASE::detail {
 [[noreturn, gnu::cold, gnu::noinline]] inline void refuse_stale_view(view_tag tag, const char* name, call_site where) {
   observer* const w = active_observer();
   fail<hazard_error>(where, "stale view: %s uses a view whose owner has been freed or resized%s", name,
-                     w != nullptr ? w->describe_freed(tag).c_str() : "; HIPBUF_CHECK=1 would name the owner");
+                     w != nullptr ? w->describe_freed(tag, nullptr).c_str() : "; HIPBUF_CHECK=1 would name the owner");
 }
 
-/// Fills in what a view's tag says of its memory. False if it has no tag.
+/// Fills in what a tag says of the memory.
+inline void describe(access& a, view_tag tag) noexcept {
+  a.record = tag.record;
+  a.generation = tag.generation;
+  a.kind = a.record->kind;
+  a.device = a.record->device;
+  a.mapped = a.kind != memory_kind::pinned || a.record->mapped;
+}
+
+/// Does that for a view's own tag. False if it has none.
 inline bool locate_by_tag(access& a, const char* name, call_site where) {
-  allocation* const record = a.memory.tag.record;
-  if (record == nullptr) return false;
-  if (record->generation.load(std::memory_order_relaxed) != a.memory.tag.generation) {
-    refuse_stale_view(a.memory.tag, name, where);
+  if (a.memory.tag.record == nullptr) return false;
+  if (!is_current(a.memory.tag)) refuse_stale_view(a.memory.tag, name, where);
+  describe(a, a.memory.tag);
+  return true;
+}
+
+/// Does it for a view of a raw pointer into device or managed memory of the library's. False if it is not that.
+/// @throws hazard_error if the view reaches memory that is, or may become, another buffer's.
+inline bool locate_by_owner(access& a, const char* name, call_site where) {
+  owner_index& owners = owners_of(memory_kind::device);
+  const std::byte* const begin = a.memory.begin();
+  const std::byte* const end = a.memory.end();
+  found_owner found = owners.owner_at(begin);
+  const allocation* const inner = found.tag.record;
+  if (inner == nullptr && !found.idle) return false;
+  if (inner == nullptr || end > inner->end()) {
+    if (const view_tag outer = owners.owner_around(begin, end); outer.record != nullptr) {
+      found.tag = outer;
+    } else if (observer* const w = active_observer(); inner == nullptr) {
+      fail<hazard_error>(where, "stale pointer: %s uses a raw pointer into memory that has been freed%s", name,
+                         w != nullptr ? w->describe_freed({}, begin).c_str() : "; HIPBUF_CHECK=1 would name the owner");
+    } else if (!inner->source->traits.preexisting) {
+      fail<hazard_error>(where, "overrun: %s is given a view of a raw pointer that reaches past the end of its %s",
+                         name, inner->source->traits.name);
+    }
   }
-  a.record = record;
-  a.kind = record->kind;
-  a.device = record->device;
-  a.mapped = record->kind != memory_kind::pinned || record->mapped;
+  describe(a, found.tag);
   return true;
 }
 
@@ -42,17 +69,22 @@ inline memory_kind identify_address(const void* address, int& device, int likely
 
 /// Fills in what the address says. A range counts as pinned only if one call pinned all of it, since the runtime
 /// takes no other.
-[[gnu::noinline]] inline void locate_by_address(access& a, int likely_device, call_site where) {
+inline void locate_by_address(access& a, const char* name, int likely_device, call_site where) {
+  if (a.memory.typed_device && locate_by_owner(a, name, where)) return;
   const std::byte* const first = a.memory.begin();
   const std::byte* const last = a.memory.end() - 1;
   if (allocation* const pinned = pinned_memory().find(first, last + 1)) {
-    a.record = pinned;
-    a.partly_pinned = first < pinned->base || last >= pinned->end();
+    // One that was dropped in a callback is still pinned, while other pages may have its address. The CPU copies those.
+    const view_tag tag = pinned->tag();
+    a.record = tag.record;
+    a.generation = tag.generation;
+    a.partly_pinned = tag.record == nullptr || first < pinned->base || last >= pinned->end();
     a.kind = a.partly_pinned ? memory_kind::pageable : memory_kind::pinned;
     a.mapped = pinned->mapped;
     return;
   }
   a.kind = identify_address(first, a.device, likely_device, where, &a.mapped);
+  if (a.kind == memory_kind::managed && !a.memory.typed_device) locate_by_owner(a, name, where);
   if (a.kind != memory_kind::pinned) return;
   bool whole_range = false;
   check_call(query_same_allocation(first, last, whole_range), "hipPointerGetAttribute", where);
@@ -60,10 +92,18 @@ inline memory_kind identify_address(const void* address, int& device, int likely
   if (a.partly_pinned) a.kind = memory_kind::pageable;
 }
 
+/// Finds the owner of memory of any kind, with no HIP call. False if the library has none.
+inline bool locate_owner(access& a, const char* name, call_site where) {
+  if (locate_by_tag(a, name, where) || locate_by_owner(a, name, where)) return true;
+  const view_tag pinned = pinned_memory().owner_around(a.memory.begin(), a.memory.end());
+  if (pinned.record != nullptr) describe(a, pinned);
+  return pinned.record != nullptr;
+}
+
 /// Finds the memory of one side of a copy or fill, and refuses it if its type says otherwise.
 inline void locate(access& a, const char* name, int likely_device, call_site where) {
   if (locate_by_tag(a, name, where)) return;
-  locate_by_address(a, likely_device, where);
+  locate_by_address(a, name, likely_device, where);
   const char* const side = a.writes ? "destination" : "source";
   if (!a.memory.typed_device && a.kind == memory_kind::device) {
     fail<usage_error>(where, "the %s of %s is a host range, but %p is memory of device %d; wrap it in a device_span",

@@ -26,14 +26,17 @@ struct observer : stream_observer {
   /// It gave such memory back.
   virtual void cache_shrank(const std::byte* base, std::size_t bytes) noexcept = 0;
   virtual void allocated(const placement& memory, const request& asked) = 0;
+  /// A stream-ordered allocation is valid on `s` from now on. The wait that this took orders none of the program's
+  /// work.
+  virtual void made_valid(allocation& record, const stream_info& s) = 0;
   /// The last `bytes` of a new buffer hold no elements.
   virtual void padded(allocation& record, std::size_t bytes) = 0;
   /// Comes before the generation of a record that stays where it is moves on.
   virtual void resizing(allocation& record, call_site where) noexcept = 0;
-  /// Comes before the record's generation moves on. `where` is known for `reset` and `resize`.
+  /// Comes before the memory goes back to its source. `where` is known for `reset` and `resize`.
   virtual void freeing(allocation& record, call_site where) noexcept = 0;
-  /// What is known of the owner of a stale view, as lines to add to the error.
-  [[nodiscard]] virtual std::string describe_freed(view_tag tag) = 0;
+  /// What is known of the owner of a stale view or, with no tag, of a stale pointer, as lines to add to the error.
+  [[nodiscard]] virtual std::string describe_freed(view_tag tag, const std::byte* address) = 0;
 
  protected:
   ~observer() = default;

@@ -20,6 +20,7 @@ struct access {
   bool mapped = true;  ///< For pinned memory, whether kernels reach it at its host address.
   int device = -1;
   allocation* record = nullptr;
+  unsigned generation = 0;  ///< That of the record, when it was found.
 
   [[nodiscard]] bool on_device() const noexcept { return kind == memory_kind::device || kind == memory_kind::managed; }
 };
@@ -30,6 +31,9 @@ enum class purpose : std::uint8_t {
   other,
 };
 
+/// Work whose code is the program's.
+enum class work_kind : bool { kernel, callback };
+
 struct operation {
   const char* name = "";
   std::span<access> accesses;
@@ -38,6 +42,7 @@ struct operation {
   purpose intent = purpose::other;
   bool streamless = false;  ///< The caller gave no stream: it runs on the null stream and waits.
   bool on_host = false;     ///< The calling thread does it, once the stream has drained.
+  bool declared = false;    ///< It is raw work, which the library has been told of and has not ordered.
   bool waits = false;       ///< The caller waits for it once it is queued.
 };
 

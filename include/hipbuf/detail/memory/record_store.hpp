@@ -37,12 +37,14 @@ class record_store {
     allocation* const record = spares_;
     spares_ = record->next_spare;
     record->mapped = true;
+    record->is_chunk = false;
     return static_cast<Record*>(record);
   }
 
   [[gnu::noinline]] static void give_back(allocation* record) noexcept {
     record->users.clear();
-    record->has_users = false;
+    record->set_has_users(false);
+    record->end_life();
     record_store& store = *record->store;
     const std::lock_guard lock(store.lock_);
     record->next_spare = store.spares_;
@@ -97,6 +99,7 @@ inline spare_record<> make_record(memory_source& source, memory_kind kind, int d
   record->device = static_cast<std::uint8_t>(device);
   record->base = base;
   record->bytes = bytes;
+  record->begin_life();
   return record;
 }
 

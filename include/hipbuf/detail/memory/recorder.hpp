@@ -10,7 +10,7 @@ struct recorder {
   /// Takes the place of tracking an operation, and may refuse it.
   virtual void record(const operation& op) = 0;
   /// Work on `s` may use that memory in some way.
-  virtual void record_use(allocation& record, const stream_info& s) = 0;
+  virtual void record_use(allocation& record, const stream_info& s, call_site where) = 0;
   /// The stream has joined the capture.
   virtual void record_stream(const stream_info& s) = 0;
   /// Whether that memory was allocated during the capture.

@@ -1,7 +1,7 @@
 // The source of a pinned_region: the caller's own memory, by hipHostRegister.
 #pragma once
 
-#include <hipbuf/detail/memory/pinned_index.hpp>
+#include <hipbuf/detail/memory/owner_index.hpp>
 #include <hipbuf/detail/memory/record_store.hpp>
 #include <hipbuf/detail/memory/users.hpp>
 
@@ -27,10 +27,10 @@ class registered_source final : public memory_source {
   }
 
   void do_deallocate(allocation& record) noexcept override {
-    if (record.has_users) wait_for_uncovered_users(record);
+    unlist(record);
+    if (record.has_users()) wait_for_uncovered_users(record);
     const device_scope scope(record.device);
     const relaxed_capture relaxed;
-    pinned_.remove(record);
     report_call(hipHostUnregister(record.base), "hipHostUnregister");
     record_store::give_back(&record);
   }
@@ -49,10 +49,10 @@ class registered_source final : public memory_source {
       check_call(query_address(end, kind, ignored), "hipPointerGetAttributes", where);
       if (kind != memory_kind::pageable) refuse(kind == memory_kind::pinned ? pinned_already : "not host memory");
     }
-    if (!pinned_.add(record)) refuse(pinned_already);
+    if (!pinned_memory().add_apart(record)) refuse(pinned_already);
     const hipError_t status =
         hipHostRegister(record.base, record.bytes, hipHostRegisterPortable | hipHostRegisterMapped);
-    if (status != hipSuccess) pinned_.remove(record);
+    if (status != hipSuccess) unlist(record);
     if (status == hipErrorHostMemoryAlreadyRegistered) {  // others have pinned a part that includes neither end
       (void)hipGetLastError();
       refuse(pinned_already);
@@ -60,8 +60,6 @@ class registered_source final : public memory_source {
     check_call(status, "hipHostRegister", where);
     watch_for_exit();
   }
-
-  pinned_index& pinned_ = pinned_memory();
 };
 
 HIPBUF_DETAIL_SHARED inline memory_source& region_source() {

@@ -26,10 +26,18 @@ class resource_source final : public memory_source {
     spare_record<> record = make_record(*source, memory_kind::device, s.device, nullptr, bytes);
     if (bytes != 0) record->base = allocate_or_throw(bytes, asked);
     (void)source.release();  // its record has it now
-    return record.release();
+    allocation* const made = record.release();
+    try {
+      if (bytes != 0) owners_of(made->kind).add(*made);
+    } catch (...) {
+      made->source->deallocate(*made);
+      throw;
+    }
+    return made;
   }
 
   void do_deallocate(allocation& record) noexcept override {
+    unlist(record);
     bool done = record.bytes == 0;
     try {
       done = done || give_back(record);
@@ -83,7 +91,7 @@ class resource_source final : public memory_source {
     bool captured = is_capturing(covering_stream(s), {});
     for (const stream_info& user : record.users) captured = captured || is_captured(covering_stream(user), {});
     if (captured) return false;
-    for (const stream_info& user : record.users) order_after(s, covering_stream(user), {});
+    for (const stream_info& user : record.users) order_unobserved(s, covering_stream(user), {});
     if (s.native == hipStreamPerThread) synchronize_stream(null_stream(s.device), {});  // it may be another thread's
     from_.deallocate({from_parts{}, s}, record.base, record.bytes);
     return true;

@@ -4,6 +4,7 @@
 #include <atomic>
 #include <cstddef>
 #include <hipbuf/detail/runtime/process.hpp>
+#include <hipbuf/detail/view/tag.hpp>
 
 namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
@@ -37,6 +38,8 @@ struct source_traits {
   bool caches = false;
   /// Each allocation is one of hipMalloc's, which anyone may hipFree.
   bool is_hip_malloc = false;
+  /// It was made during a capture, in memory that the graph holds and may use for other buffers too.
+  bool in_graph = false;
 };
 
 /// A source outlives its allocations.
@@ -53,6 +56,11 @@ class memory_source {
   }
   /// Takes back memory and its record. It is not reused before the work on the record's `users` is complete.
   void deallocate(allocation& record) noexcept { dispatch<&memory_source::do_deallocate>(*this, record); }
+
+  /// Keeps the source alive, unless it needs nothing for that.
+  [[nodiscard]] virtual handle share() noexcept { return {}; }
+  /// The part of one of its chunks that is held and has that address, or an empty tag.
+  [[nodiscard]] virtual view_tag part_at(const std::byte* /*address*/) { return {}; }
 
   // The rest is asked only of a stream-ordered source.
 

@@ -1,34 +1,30 @@
 // Makes an operation safe to queue, once its memory is known.
 #pragma once
 
-#include <hipbuf/detail/memory/extensions.hpp>
 #include <hipbuf/detail/memory/locate.hpp>
 #include <hipbuf/detail/memory/recorder.hpp>
 #include <hipbuf/detail/memory/users.hpp>
+#include <utility>
 
 namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
 /// Lets the sources of an operation's memory refuse it if its stream, whose device is current, is being captured.
 inline void require_capturable(const operation& op) {
-  memory_caches* const caches = active_caches.load(std::memory_order_acquire);
-  bool may_refuse = false;
+  bool asked = false;
   for (const access& a : op.accesses) {
-    may_refuse = may_refuse || (a.record != nullptr ? a.record->is_stream_ordered() : caches != nullptr);
-  }
-  if (!may_refuse || !is_capturing(op.stream, op.where)) return;
-  for (const access& a : op.accesses) {
-    if (a.record == nullptr && caches != nullptr)
-      dispatch<&memory_caches::require_capturable>(*caches, a.memory.data, op.name, op.where);
-    if (a.record != nullptr && a.record->is_stream_ordered()) a.record->source->require_capturable(op.name, op.where);
+    if (a.record == nullptr || !a.record->is_stream_ordered()) continue;
+    if (!std::exchange(asked, true) && !is_capturing(op.stream, op.where)) return;
+    a.record->source->require_capturable(op.name, op.where);
   }
 }
 
 /// Notes a user of the memory whose work the library does not see.
 inline void declare_user(const section& memory, const stream_info& s, call_site where) {
   access a{memory};
-  if (!locate_by_tag(a, "used_on", where)) return;
+  if (!locate_owner(a, "used_on", where)) return;
+  if (a.record->bytes == 0) return list_user(*a.record, s);  // for when it grows
   const device_scope scope(s.device, where);
-  if (recorder* const graph = recorder_of(s, where)) return graph->record_use(*a.record, s);
+  if (recorder* const graph = recorder_of(s, where)) return graph->record_use(*a.record, s, where);
   require_capturable({"used_on", {&a, 1}, s, where});
   require_queueable(s, "used_on", where);
   note_user(*a.record, s, where);

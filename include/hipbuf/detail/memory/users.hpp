@@ -1,7 +1,7 @@
 // Keeps track of the streams that use an allocation, and waits for them.
 #pragma once
 
-#include <hipbuf/detail/memory/allocation.hpp>
+#include <hipbuf/detail/memory/observer.hpp>
 #include <hipbuf/detail/runtime/stream_order.hpp>
 #include <mutex>
 #include <vector>
@@ -34,7 +34,7 @@ inline bool has_user(allocation& record, const stream_info& s) noexcept {
   } else {
     record.users.push_back(s);
   }
-  record.has_users = true;
+  record.set_has_users(true);
 }
 
 /// Whether a user is the foreign stream of one exported tensor, which has an id so that it can be taken off the list.
@@ -49,8 +49,8 @@ inline void add_ordered_user(allocation& record, const stream_info& own, const s
                         record.source->traits.name);
     }
     first.precede(s, where);  // before it is listed, since another thread that finds it so adds no wait
-    note_wait(s, own);
   }
+  if (observer* const w = active_observer()) w->made_valid(record, s);
   list_user(record, s);
 }
 

@@ -22,9 +22,10 @@ inline std::byte* give_up(allocation& record, const section& elements, call_site
     free_allocation(record, where);
   }
   std::byte* const base = kept->base;
-  if (kept->has_users) wait_for_uncovered_users(*kept);  // hipFree waits for the allocating device alone
+  unlist(*kept);
+  if (kept->has_users()) wait_for_uncovered_users(*kept);  // hipFree waits for the allocating device alone
   if (usage_listener* const listener = active_listener) listener->freed(*kept);
-  kept->invalidate_views();
+
   record_store::give_back(kept);
   return base;
 }

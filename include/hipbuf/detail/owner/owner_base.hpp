@@ -183,7 +183,7 @@ class owner_base {
   /// @throws usage_error if `s` is empty or, for a buffer that was made on a stream, being captured.
   void used_on(const stream_ref& s, call_site where = call_site::here()) const {
     require_open(info_of(s), where);
-    if (capacity_ != 0 || !empty()) declare_user(section_of(span_), info_of(s), where);
+    if (record() != nullptr) declare_user(section_of(span_), info_of(s), where);
   }
 
  protected:
@@ -199,7 +199,7 @@ class owner_base {
     span_ = {from_parts{},
              reinterpret_cast<T*>(memory.data),
              n,
-             {memory.record, memory.record->generation.load(std::memory_order_relaxed), tag_marker}};
+             {memory.record, memory.record->generation.load(std::memory_order_relaxed)}};
   }
 
   void take_over(owner_base& other, call_site where) noexcept {

@@ -1,7 +1,7 @@
 // Keeps a buffer valid on its streams across resize_async, whose caller cannot know whether it moves.
 #pragma once
 
-#include <hipbuf/detail/memory/embedded_views.hpp>
+#include <hipbuf/detail/memory/embedded_memory.hpp>
 
 namespace hipbuf::inline HIPBUF_RELEASE::detail {
 

@@ -3,7 +3,7 @@
 
 #include <algorithm>
 #include <atomic>
-#include <hipbuf/detail/memory/pinned_index.hpp>
+#include <hipbuf/detail/memory/owner_index.hpp>
 #include <hipbuf/detail/pool/fences.hpp>
 #include <hipbuf/detail/pool/free_lists.hpp>
 #include <list>
@@ -66,6 +66,7 @@ struct alignas(64) arena {
     b->share = this;
     b->kind = kind;
     b->device = device;
+    b->begin_life();
     ++live;
     ++served;
     add_used(bytes);
@@ -82,9 +83,8 @@ struct alignas(64) arena {
 
   /// Makes a block idle that only this arena's stream has used. False, with nothing done, if its pool must see to that.
   bool take_back(block& b) noexcept {
-    if (b.has_users || kind != memory_kind::device) return false;
     const std::lock_guard hold(lock);
-    if (frees_through_pool) return false;
+    if (frees_through_pool || b.attention != 0 || kind != memory_kind::device) return false;
     --live;
     used -= b.bytes;
     lists->give(&b);
@@ -94,11 +94,12 @@ struct alignas(64) arena {
   /// Takes any freed block, and holds it back until the work on it is complete. It still counts as live.
   void take_back_fenced(block& b) {
     if (kind == memory_kind::pinned) pinned_memory().remove(b);
-    if (kind != memory_kind::device && !(for_foreign && b.has_users)) list_user(b, stream);
+    b.wait_for_visitors();
+    if (kind != memory_kind::device && !(for_foreign && b.has_users())) list_user(b, stream);
     std::unique_lock hold(fence_lock);
     arena& holder = successor != nullptr ? *successor : *this;
     if (&holder != this) hold = std::unique_lock(holder.fence_lock);
-    if (!b.has_users) return holder.receive(b);
+    if (!b.has_users()) return holder.receive(b);
     std::unique_lock hold_lists(holder.lock);
     const bool needed_soon =
         kind != memory_kind::device || holder.frees_through_pool || holder.lists->idle_bytes() < b.bytes;

@@ -22,7 +22,9 @@ class backing {
  public:
   backing(const backing&) = delete;
   backing& operator=(const backing&) = delete;
-  virtual ~backing() = default;
+  virtual ~backing() {
+    while (has_chunks()) unlist_chunk(chunks_.begin()->first);
+  }
 
   /// Adds idle memory to an arena, valid in the order of `s`. False at the limit, or if there is not enough.
   virtual bool grow(arena& a, const growth& lack, const stream_info& s, call_site where) = 0;
@@ -38,7 +40,12 @@ class backing {
   /// Gives back one of those, which no work uses.
   virtual void release(arena& a, block& b) = 0;
 
-  [[nodiscard]] virtual bool contains(const std::byte* address) const noexcept = 0;
+  /// The lowest block of the chunk that has that address, or null. It stays the same record, whatever splits and
+  /// merges.
+  [[nodiscard]] block* first_block_of_chunk(const std::byte* address) const noexcept {
+    const allocation* const chunk = chunks_.find(address);
+    return chunk != nullptr ? static_cast<const block*>(chunk)->above : nullptr;
+  }
 
   /// Safe to read without the lock.
   [[nodiscard]] std::size_t reserved() const noexcept { return reserved_.load(std::memory_order_relaxed); }
@@ -50,6 +57,30 @@ class backing {
   /// Memory comes in multiples of `unit`, to which the limit is rounded up.
   explicit backing(const pool_settings& given, std::size_t unit = granule) noexcept
       : settings(given), limit_(round_up(std::min(given.limit, SIZE_MAX - unit), unit)) {}
+
+  /// Lists a chunk that is still one block. The blocks of a pinned pool are listed themselves.
+  void list_chunk(block& whole, memory_source& pool) {
+    spare_record<block> chunk(take_block());
+    chunk->base = whole.base;
+    chunk->bytes = whole.bytes;
+    chunk->source = &pool;
+    chunk->is_chunk = true;
+    chunk->above = &whole;
+    chunks_.insert(*chunk);
+    allocation& listed = *chunk.release();
+    if (settings.kind != memory_kind::pinned) owners_of(settings.kind).add(listed);
+  }
+
+  /// Undoes that, as far as it was done.
+  void unlist_chunk(const std::byte* base) noexcept {
+    allocation* const chunk = chunks_.find(base);
+    if (chunk == nullptr) return;
+    owners_of(settings.kind).remove(*chunk);
+    chunks_.erase(*chunk);
+    record_store::give_back(chunk);
+  }
+
+  [[nodiscard]] bool has_chunks() const noexcept { return !chunks_.empty(); }
 
   /// Counts new memory, and tells the observer. If that throws, nothing is counted and no work is left on it.
   void note_added(std::byte* base, std::size_t bytes, const stream_info& s, call_site where) {
@@ -78,6 +109,7 @@ class backing {
     if (usage_listener* const listener = active_listener) listener->reserved(settings.kind, settings.device, bytes);
   }
 
+  address_index chunks_;
   std::size_t limit_;
   std::atomic<std::size_t> reserved_{0};
   std::size_t peak_ = 0;

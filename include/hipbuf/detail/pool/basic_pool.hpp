@@ -82,6 +82,14 @@ class basic_pool {
     if (p != nullptr) or_report([&] { core({}).deallocate_raw(p, info_of(s)); });
   }
 
+  /// For memory from `allocate`, what `used_on` is for a buffer. A pointer that is into none of the library's is
+  /// ignored.
+  void used_on(const stream_ref& s, const void* p, call_site where = call_site::here()) const {
+    require_open(info_of(s), where);
+    (void)core(where);
+    declare_user({.data = as_address(p), .element = 1}, info_of(s), where);
+  }
+
   /// @cond
   friend resource shared_view_of(const basic_pool& p, call_site where) {
     return {shared_pool{p.core(where).shared_from_this()}, where};

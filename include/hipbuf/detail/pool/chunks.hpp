@@ -2,7 +2,6 @@
 #pragma once
 
 #include <algorithm>
-#include <hipbuf/detail/memory/address_index.hpp>
 #include <hipbuf/detail/memory/hip_calls.hpp>
 #include <hipbuf/detail/memory/resource_calls.hpp>
 #include <hipbuf/detail/pool/backing.hpp>
@@ -17,22 +16,22 @@ class chunk_backing : public backing {
 
   bool grow(arena& a, const growth& lack, const stream_info& s, call_site where) final {
     if (lack.least > room()) return false;
-    spare_record<> chunk(take_record());
+
     spare_record<block> b(take_block());
-    b->bytes = chunk->bytes = std::min(lack.wanted, room());
-    b->base = chunk->base = allocate(b->bytes, s, where);
+    b->bytes = std::min(lack.wanted, room());
+    b->base = allocate(b->bytes, s, where);
     if (b->base == nullptr) return false;
     try {
       make_valid(s, where);
-      chunks_.insert(*chunk);
+      list_chunk(*b, *a.source);
       note_added(b->base, b->bytes, s, where);
     } catch (...) {
-      chunks_.erase(*chunk);
+      unlist_chunk(b->base);
       wait_ignoring_errors(s);
       deallocate(b->base, b->bytes);
       throw;
     }
-    (void)chunk.release();
+
     b->set_tier(lack.tier);
     a.receive(*b.release());
     return true;
@@ -59,20 +58,12 @@ class chunk_backing : public backing {
   }
 
   void release(arena& /*a*/, block& b) final {
-    allocation* const chunk = chunks_.find(b.base);
-    chunks_.erase(*chunk);
+    unlist_chunk(b.base);
     note_removed(b.base, b.bytes);
     deallocate(b.base, b.bytes);
-    record_store::give_back(chunk);
+
     record_store::give_back(&b);
   }
-
-  [[nodiscard]] bool contains(const std::byte* address) const noexcept final {
-    return chunks_.find(address) != nullptr;
-  }
-
- protected:
-  [[nodiscard]] bool has_chunks() const noexcept { return !chunks_.empty(); }
 
  private:
   /// Null if there is not enough.
@@ -82,8 +73,6 @@ class chunk_backing : public backing {
   /// Follows `allocate`, with any wait that the chunk needs to be valid in the order of `s`.
   virtual void make_valid(const stream_info& /*s*/, call_site /*where*/) {}
   virtual void deallocate(std::byte* base, std::size_t /*bytes*/) noexcept { hip_free(settings.kind, base); }
-
-  address_index chunks_;
 };
 
 class malloc_async_backing final : public chunk_backing {

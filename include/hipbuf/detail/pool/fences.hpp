@@ -162,7 +162,7 @@ class fence_queue {
       if (spares_.size() > most_spares) spares_.pop_back();
       freed.users.pop_back();
       if (!freed.users.empty()) continue;
-      freed.has_users = false;
+      freed.set_has_users(false);
       bytes_ -= freed.bytes;
       clear(freed);
     }

@@ -19,7 +19,7 @@ class page_backing final : public backing {
   page_backing(const pool_settings& given, std::size_t page_bytes) : backing(given, page_bytes), page_(page_bytes) {}
 
   bool grow(arena& a, const growth& lack, const stream_info& s, call_site where) override {
-    if (!range_) open_range(where);
+    if (!range_) open_range(*a.source, where);
     const gap found = choose_gap(a, lack);
     const bool grown =
         found.unmapped != nullptr && map(*found.unmapped, found.offset, found.bytes, a, lack.tier, s, where);
@@ -79,10 +79,6 @@ class page_backing final : public backing {
     if (reserved() == 0) close_range();
   }
 
-  [[nodiscard]] bool contains(const std::byte* address) const noexcept override {
-    return range_ && range_->base() <= address && address < range_->base() + range_->size();
-  }
-
  private:
   /// Pages to map, inside an unmapped block.
   struct gap {
@@ -99,19 +95,22 @@ class page_backing final : public backing {
   }
 
   /// Addresses cost nothing, and with twice the device's memory there is room between the live blocks.
-  void open_range(call_site where) {
+  void open_range(memory_source& pool, call_site where) {
     std::size_t free = 0;
     std::size_t total = 0;
     check_call(hipMemGetInfo(&free, &total), "hipMemGetInfo", where);
     spare_record<block> all(take_block());
-    range_ = std::make_unique<address_range>(settings.device, round_up(2 * total, page_), page_, where);
-    all->base = range_->base();
-    all->bytes = range_->size();
+    auto range = std::make_unique<address_range>(settings.device, round_up(2 * total, page_), page_, where);
+    all->base = range->base();
+    all->bytes = range->size();
     all->set_tier(tiers - 1);
+    list_chunk(*all, pool);
+    range_ = std::move(range);
     unmapped_.receive(*all.release());
   }
 
   void close_range() noexcept {
+    unlist_chunk(range_->base());
     record_store::give_back(unmapped_.lists->take_all());
     range_.reset();
   }

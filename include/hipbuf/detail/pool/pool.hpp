@@ -10,13 +10,6 @@
 
 namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
-[[noreturn, gnu::cold]] inline void refuse_pooled_capture(const char* operation, call_site where) {
-  fail<usage_error>(where,
-                    "%s would capture pooled memory into a graph, which may run after the pool has recycled it; "
-                    "pass the buffer itself inside hipbuf::capture, or give the graph one made without a stream",
-                    operation);
-}
-
 inline std::unique_ptr<backing> make_backing(const pool_settings& settings, call_site where) {
   if (settings.upstream) return std::make_unique<upstream_backing>(settings);
   if (settings.backing == pool_backing::malloc) return std::make_unique<chunk_backing>(settings);
@@ -64,7 +57,7 @@ class pool final : public pool_base {
     if (reserves_.is_closed()) return nullptr;
     if (asked.stream != nullptr) return do_allocate(bytes, asked);
     const arena& a = *static_cast<block&>(model).share;
-    const stream_info s = a.for_foreign && model.has_users ? users_of(model).front() : a.stream;
+    const stream_info s = a.for_foreign && model.has_users() ? users_of(model).front() : a.stream;
     request on_stream = asked;
     on_stream.stream = &s;
     return s.closed() ? nullptr : allocate(bytes, on_stream);
@@ -73,7 +66,7 @@ class pool final : public pool_base {
   bool do_extend(allocation& record, std::size_t bytes, call_site where) override {
     auto& b = static_cast<block&>(record);
     // Another stream that uses the block is not ordered after the work on what would be added.
-    if (b.has_users || settings.kind != memory_kind::device) return false;
+    if (b.has_users() || settings.kind != memory_kind::device) return false;
     return bytes <= b.bytes || reserves_.extend(*b.share, b, round_up(bytes, granule) - b.bytes, where);
   }
 
@@ -97,14 +90,17 @@ class pool final : public pool_base {
     raw_blocks_.erase(*record);
     lock.unlock();
     or_report([&] {
-      if (recorder* const graph = recorder_of(s, {})) return graph->record_use(*record, s);
+      if (recorder* const graph = recorder_of(s, {})) return graph->record_use(*record, s, {});
       if (s.device >= 0 && s != do_stream_of(*record)) list_user(*record, s);
     });
     free_allocation(*record);
   }
 
   void do_require_capturable(const char* operation, call_site where) override {
-    refuse_pooled_capture(operation, where);
+    fail<usage_error>(where,
+                      "%s would capture pooled memory into a graph, which may run after the pool has recycled it; "
+                      "use hipbuf::capture, or give the graph a buffer made without a stream",
+                      operation);
   }
 
   [[nodiscard]] pool_stats stats() override { return reserves_.figures(); }
@@ -112,7 +108,8 @@ class pool final : public pool_base {
   void trim(std::size_t keep, call_site where) override { reserves_.trim(keep, where); }
   void close() noexcept override { reserves_.close(); }
 
-  [[nodiscard]] bool contains(const std::byte* address) { return reserves_.contains(address); }
+  [[nodiscard]] handle share() noexcept override { return weak_from_this().lock(); }
+  [[nodiscard]] view_tag part_at(const std::byte* address) override { return reserves_.block_at(address); }
 
  private:
   /// For no bytes, memory that the host reaches, a foreign stream, or a stream's first block.
@@ -137,9 +134,10 @@ class pool final : public pool_base {
   block* allocate_for(arena& a, std::size_t bytes, const request& asked) {
     block* const b = reserves_.take(a, bytes, asked);
     try {
-      if (a.kind == memory_kind::pinned) pinned_memory().add_block(*b);
+      if (a.kind == memory_kind::pinned) pinned_memory().add(*b);
       add_ordered_user(*b, a.stream, *asked.stream, asked.where);
     } catch (...) {
+      b->end_life();
       deallocate(*b);
       throw;
     }

@@ -46,12 +46,6 @@ class pool_registry final : public service, public memory_caches {
     for (const auto& each : living()) each->trim(0, {});
   }
 
-  void require_capturable(const std::byte* address, const char* operation, call_site where) override {
-    for (const auto& each : living()) {
-      if (each->contains(address)) refuse_pooled_capture(operation, where);
-    }
-  }
-
   [[nodiscard]] std::string describe(memory_kind kind, int device) override {
     pool_stats sum{};
     for (const auto& each : living()) {

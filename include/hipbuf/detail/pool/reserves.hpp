@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <hipbuf/detail/memory/shortage.hpp>
 #include <hipbuf/detail/pool/arena_set.hpp>
+#include <hipbuf/detail/pool/block_finder.hpp>
 #include <hipbuf/detail/pool/sizing.hpp>
 #include <hipbuf/detail/runtime/idle_device.hpp>
 #include <memory>
@@ -140,9 +141,10 @@ class pool_reserves {
     return figures_locked();
   }
 
-  [[nodiscard]] bool contains(const std::byte* address) {
+  [[nodiscard]] view_tag block_at(const std::byte* address) {
     const std::lock_guard lock(lock_);
-    return memory_->contains(address);
+    block* const first = memory_->first_block_of_chunk(address);
+    return first != nullptr ? finder_.find(*first, address, arenas_) : view_tag();
   }
 
  private:
@@ -352,6 +354,7 @@ class pool_reserves {
   alignas(64) std::atomic<std::size_t> used_{0};  ///< Kept only under a cap on idle bytes.
   std::mutex lock_;                               ///< Guards the rest, and the backing.
   arena_set arenas_;
+  block_finder finder_;
   pool_budget budget_;
   std::size_t misses_ = 0;
   bool device_stalled_ = false;  ///< The last wait for the device was in vain, so the next is not tried.

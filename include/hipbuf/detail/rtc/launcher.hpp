@@ -7,8 +7,14 @@
 #include <hipbuf/detail/rtc/unit.hpp>
 #include <memory>
 #include <span>
+#include <vector>
 
 namespace hipbuf::inline HIPBUF_RELEASE::detail::rtc {
+
+inline bool may_embed_memory(const argument& a, const access& use) noexcept {
+  return (a.given.what == kind::object || a.given.what == kind::untyped) && a.given.size >= sizeof(void*) &&
+         !use.bare_pointer;
+}
 
 [[gnu::noinline]] inline void launch_described(unit& code, std::size_t index, const launch_config& config,
                                                const located_stream& s, std::span<const argument> arguments) {
@@ -27,24 +33,35 @@ namespace hipbuf::inline HIPBUF_RELEASE::detail::rtc {
   }
 
   // The lists are on the stack, unless they are very long.
-  constexpr std::size_t bytes_each = sizeof(access) + sizeof(void*);
+  constexpr std::size_t bytes_each = sizeof(access) + sizeof(void*) + sizeof(visit);
   const std::size_t n = arguments.size();
   alignas(access) std::byte room[32 * bytes_each];
   const std::unique_ptr<std::byte[]> more(n * bytes_each > sizeof room ? new std::byte[n * bytes_each] : nullptr);
   auto* const accesses = reinterpret_cast<access*>(more ? more.get() : room);
   auto* const values = reinterpret_cast<void**>(accesses + n);
+  std::size_t object_bytes = 0;
   for (std::size_t i = 0; i != n; ++i) {
     const type* const wanted = parameters ? &(*parameters)[i] : nullptr;
     values[i] = const_cast<void*>(address_for(arguments[i], wanted));
     if (values[i] == nullptr) refuse_argument(arguments[i], wanted, i, name, where);
     new (accesses + i) access(access_for(arguments[i], wanted));
+    if (may_embed_memory(arguments[i], accesses[i])) object_bytes += arguments[i].given.size;
   }
 
   const device_scope scope(s.info.device, where);
-  track_launch({accesses, n}, s.info, where);
-  for (const argument& a : arguments) {
-    if (a.given.what != kind::object && a.given.what != kind::untyped) continue;
-    note_embedded_views(a.bytes, a.given.size, s.info, false, where);
+  std::vector<std::byte> objects(object_bytes);  // copies, since tracking may change them
+  for (std::size_t i = 0, used = 0; used != object_bytes; ++i) {
+    if (!may_embed_memory(arguments[i], accesses[i])) continue;
+    const std::size_t size = arguments[i].given.size;
+    values[i] = std::memcpy(&objects[std::exchange(used, used + size)], values[i], size);
+    track_embedded_memory(values[i], size, s.info, work_kind::kernel, where);
+  }
+  {
+    auto* const first = reinterpret_cast<visit*>(values + n);
+    std::uninitialized_default_construct_n(first, n);
+    const auto end_all = [n](visit* all) { std::destroy_n(all, n); };
+    const std::unique_ptr<visit, decltype(end_all)> visits(first, end_all);
+    track_launch({accesses, n}, first, s.info, where);
   }
   if (recorder* const graph = recorder_of(s.info, where)) graph->keep(code.share_module(s.info.device));
   const dim3 grid = as_dim3(config.grid);

@@ -24,7 +24,7 @@ class span_base {
   /// An empty span.
   constexpr span_base() noexcept = default;
 
-  /// The `size` elements at a raw pointer. The library cannot tell when that memory is freed.
+  /// The `size` elements at a raw pointer. If they are a buffer's, each call finds that buffer by their address.
   /// @throws bounds_error if `size` is negative or overflows, or is not 0 and `data` is null.
   HIPBUF_DETAIL_HOST_DEVICE constexpr span_base(T* data, count size) : data_(data), size_(size) {
     checked_bytes(size, sizeof(T), size.where);
@@ -34,11 +34,11 @@ class span_base {
   /// A span of const elements from one of mutable elements.
   template <adds_const<T> U>
   HIPBUF_DETAIL_HOST_DEVICE constexpr span_base(const span_base<U, Space>& other) noexcept
-      : data_(other.data()), size_(other.size()), tag_(tag_of(other)) {}
+      : tag_(tag_of(other)), data_(other.data()), size_(other.size()) {}
 
   /// @cond
   HIPBUF_DETAIL_HOST_DEVICE constexpr span_base(from_parts, T* data, size_t size, view_tag tag) noexcept
-      : data_(data), size_(size), tag_(tag) {}
+      : tag_(tag), data_(data), size_(size) {}
   HIPBUF_DETAIL_HOST_DEVICE friend constexpr view_tag tag_of(const span_base& s) noexcept { return s.tag_; }
   /// @endcond
 
@@ -153,9 +153,9 @@ class span_base {
     return {from_parts{}, data_ + origin, s, tag_};
   }
 
+  view_tag tag_;
   T* data_ = nullptr;
   size_t size_ = 0;
-  view_tag tag_;
 };
 
 }  // namespace hipbuf::inline HIPBUF_RELEASE::detail

@@ -35,7 +35,7 @@ class view_base {
   /// An empty view.
   constexpr view_base() noexcept = default;
 
-  /// A packed array at a raw pointer. The library cannot tell when that memory is freed.
+  /// A packed array at a raw pointer. If it is in a buffer, each call finds that buffer by its address.
   /// @throws bounds_error if an extent is negative, the size overflows, or there are elements and `data` is null.
   template <integer... I>
     requires(1 + sizeof...(I) == Rank)
@@ -90,11 +90,11 @@ class view_base {
   /// A view of const elements from one of mutable elements.
   template <adds_const<T> U>
   HIPBUF_DETAIL_HOST_DEVICE constexpr view_base(const view_base<U, Rank, Space>& other) noexcept
-      : data_(other.data()), tag_(tag_of(other)), shape_(shape_of(other)) {}
+      : tag_(tag_of(other)), data_(other.data()), shape_(shape_of(other)) {}
 
   /// @cond
   HIPBUF_DETAIL_HOST_DEVICE constexpr view_base(from_parts, T* data, const shape<Rank>& s, view_tag tag) noexcept
-      : data_(data), tag_(tag), shape_(s) {}
+      : tag_(tag), data_(data), shape_(s) {}
   HIPBUF_DETAIL_HOST_DEVICE friend constexpr view_tag tag_of(const view_base& v) noexcept { return v.tag_; }
   HIPBUF_DETAIL_HOST_DEVICE friend constexpr const shape<Rank>& shape_of(const view_base& v) noexcept {
     return v.shape_;
@@ -198,6 +198,7 @@ class view_base {
     if constexpr (Checked && Rank == 0) {
       if (empty()) refuse({}, "the view of rank 0 is empty");
     }
+    if constexpr (Checked) check_current(tag_);
     [[maybe_unused]] size_t axis = 0;
     if constexpr (Checked) (check_index(indices, shape_.extents[axis++]), ...);
     axis = 0;
@@ -254,8 +255,8 @@ class view_base {
     }
   }
 
-  T* data_ = nullptr;
   view_tag tag_;
+  T* data_ = nullptr;
   shape<Rank> shape_;
 };
 

@@ -60,7 +60,8 @@ struct buffer_object {
 
   buffer_object(memory_source& source, const request& asked, memory_kind wanted) : kind(wanted), device(asked.device) {
     if (asked.bytes == 0) return;
-    const placement memory = acquire(source, asked, start_observer(asked.where));
+    start_observer(asked.where);
+    const placement memory = allocate_owned(source, asked);
     all = {memory.data, asked.bytes};
     all.tag = {memory.record, memory.record->generation.load(std::memory_order_relaxed)};
     kind = memory.record->kind;

@@ -61,7 +61,8 @@ inline void declare_wait(const stream_ref& waiter, const stream_ref& s, call_sit
   if (!checked(where)) return;
   detail::require_open(info_of(waiter), where);
   detail::require_open(info_of(s), where);
-  detail::note_wait(info_of(waiter), info_of(s));
+  const detail::device_scope scope(info_of(s).device, where);
+  detail::note_wait(info_of(waiter), info_of(s), detail::capture_of(info_of(s), "declare_wait", where) != 0);
 }
 
 /// The same for a wait of `waiter` for an event.

@@ -45,7 +45,7 @@ class copy_batch {
   /// @cond
   friend void run_copies(const copy_batch& b, const detail::call_options& how) {
     if (how.stream != nullptr) detail::require_open(*how.stream, how.where);
-    if (b.members_) detail::run_batch(*b.members_, how);
+    if (b.members_) detail::run_batch(b.members_, how);
   }
   /// @endcond
 

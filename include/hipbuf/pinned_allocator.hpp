@@ -29,7 +29,7 @@ class pinned_allocator {
     if (n == 0) return nullptr;
     const detail::request asked{detail::checked_bytes(n, sizeof(T), where), sizeof(T), alignof(T), where,
                                 detail::current_device(where)};
-    return reinterpret_cast<T*>(detail::acquire_plain(detail::memory_kind::pinned, asked).data);
+    return reinterpret_cast<T*>(detail::allocate_plain(detail::memory_kind::pinned, asked).data);
   }
 
   /// Waits for the device, and frees the memory. A pointer that is not a live one goes to the error handler.

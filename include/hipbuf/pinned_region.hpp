@@ -13,6 +13,7 @@ namespace hipbuf::inline HIPBUF_RELEASE {
 
 /// Keeps a range of the caller's memory page-locked, so that copies of it, by any name, are as those of a
 /// pinned_buffer. It is move-only. Destroying it waits for the library's transfers; the memory must outlive it.
+/// It has the members of a pinned_buffer, but for those that clone and resize.
 template <class T>
 class pinned_region : public detail::host_owner<T, detail::host_space> {
  public:
@@ -35,7 +36,8 @@ class pinned_region : public detail::host_owner<T, detail::host_space> {
                                 .where = where,
                                 .device = this->device_,
                                 .existing = detail::as_address(elements.data())};
-    this->hold(detail::acquire(detail::region_source(), asked, detail::start_observer(where)), elements.size());
+    detail::start_observer(where);
+    this->hold(detail::allocate_owned(detail::region_source(), asked), elements.size());
   }
 };
 

@@ -12,6 +12,8 @@ namespace hipbuf::inline HIPBUF_RELEASE {
 
 namespace detail {
 
+struct shared_pool;
+
 template <class R>
 concept allocates = requires(R& r, stream_ref s, void* p, std::size_t n) {
   { r.allocate(s, n, n) } -> std::convertible_to<void*>;
@@ -107,12 +109,18 @@ class resource {
     });
   }
 
+  /// @cond
+  /// The same for all handles that lead to one allocator.
+  friend const void* identity_of(const resource& r) noexcept { return r.shared_->identity(); }
+  /// @endcond
+
  private:
   // It counts its own handles, since a shared_ptr would keep the options of a pool from being constexpr.
   struct erased {
     std::atomic<std::size_t> handles{1};
     virtual void* allocate(const stream_ref& s, std::size_t bytes, std::size_t alignment) = 0;
     virtual void deallocate(const stream_ref& s, void* p, std::size_t bytes, std::size_t alignment) = 0;
+    [[nodiscard]] virtual const void* identity() noexcept = 0;
     virtual ~erased() = default;
   };
 
@@ -127,6 +135,15 @@ class resource {
     void deallocate(const stream_ref& s, void* p, std::size_t bytes, std::size_t alignment) override {
       stream_ref copy = s;
       detail::target_of(object).deallocate(copy, p, bytes, alignment);
+    }
+    const void* identity() noexcept override {
+      static constexpr char one_of_its_type = 0;
+      auto& target = detail::target_of(object);
+      if constexpr (std::is_same_v<Object, detail::shared_pool>) {
+        return target.identity();
+      } else {
+        return std::is_empty_v<Object> ? &one_of_its_type : static_cast<const void*>(__builtin_addressof(target));
+      }
     }
     Object object;
   };

@@ -92,10 +92,14 @@ class batch {
   /// Tracking needs only one access to each allocation.
   void summarise() {
     std::vector<access> few;
-    map<std::pair<const allocation*, unsigned>, bool> seen;
+    map<std::pair<const allocation*, unsigned>, std::size_t> places;
     for (const access& a : sides_) {
       const view_tag tag = a.memory.tag;
-      if (tag.record == nullptr || seen.try_emplace({tag.record, tag.generation}).second) few.push_back(a);
+      const std::size_t place = tag.record == nullptr
+                                    ? few.size()
+                                    : places.try_emplace({tag.record, tag.generation}, few.size()).first->second;
+      if (place == few.size()) few.push_back(a);
+      few[place].writes = few[place].writes || a.writes;
     }
     summary_ = std::move(few);
   }
@@ -215,6 +219,12 @@ inline void add_to_batch(batch& b, const section& from, const section& to, const
   b.add(from, to, how);
 }
 inline std::size_t batch_size(const batch& b) noexcept { return b.size(); }
-inline void run_batch(batch& b, const call_options& how) { b.run(how); }
+/// The program's handler may run, change or destroy the batch between two tries.
+inline void run_batch(std::shared_ptr<batch> b, call_options how) {  // NOLINT(performance-unnecessary-value-param)
+  with_shortage_handler(how.stream, how.where, [&](const stream_info* s, bool) {
+    how.stream = s;
+    b->run(how);
+  });
+}
 
 }  // namespace hipbuf::inline HIPBUF_RELEASE::detail

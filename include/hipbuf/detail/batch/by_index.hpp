@@ -28,9 +28,9 @@ class index_call {
     access accesses[] = {{copy_.indices}, {copy_.packed, !copy_.scatters}, {copy_.values, copy_.scatters}};
     accesses[1].memory.element = count_ * copy_.element;
     const std::span<access> used(accesses, call_.values != 0 ? 3 : 2);
-    for (access& a : used) locate(a, how_.name, how_.stream != nullptr ? how_.stream->device : -1, how_.where);
+    locate_all(how_, used);
     require_usable(used);
-    run_located(
+    run_allocating(
         how_, used,
         [](const operation& op, const void* self) { static_cast<index_call*>(const_cast<void*>(self))->enqueue(op); },
         this);

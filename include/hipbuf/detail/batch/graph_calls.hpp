@@ -19,6 +19,11 @@ inline hipError_t end_capture(hipStream_t s, hipGraph_t* graph) noexcept {
   const relaxed_capture relaxed;
   return HIPBUF_DETAIL_GRAPH_CALL(StreamEndCapture, s, graph);
 }
+inline void spoil_capture(hipStream_t s) noexcept {
+  (void)hipStreamSynchronize(s);
+  (void)hipGetLastError();
+}
+
 inline hipError_t instantiate_graph(hipGraphExec_t* result, hipGraph_t graph) noexcept {
 #if defined(__HIP_PLATFORM_NVIDIA__)
   return HIPBUF_DETAIL_GRAPH_CALL(GraphInstantiateWithFlags, result, graph, 0);

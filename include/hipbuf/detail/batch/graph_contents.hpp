@@ -4,6 +4,7 @@
 #include <deque>
 #include <hipbuf/detail/base/map.hpp>
 #include <hipbuf/detail/batch/faults.hpp>
+#include <hipbuf/detail/batch/graph_memory.hpp>
 #include <hipbuf/detail/memory/kept_access.hpp>
 #include <hipbuf/detail/memory/lifetime.hpp>
 #include <hipbuf/detail/memory/tracking.hpp>
@@ -15,17 +16,14 @@ namespace hipbuf::inline HIPBUF_RELEASE::detail {
 /// Any thread may record. After that it is only read.
 class graph_contents final : public recorder {
  public:
-  explicit graph_contents(const stream_info& origin) : streams_{origin} {}
+  explicit graph_contents(const stream_info& origin)
+      : streams_{origin}, memory_(std::make_shared<graph_memory>(origin)) {}
   graph_contents(const graph_contents&) = delete;
   graph_contents& operator=(const graph_contents&) = delete;
-  ~graph_contents() {
-    for (const named& each : named_) {
-      if (each.held) end_export(*each.tag.record);
-    }
-  }
+  ~graph_contents() { memory_->let_go(); }
 
   void record(const operation& op) override {
-    const std::lock_guard lock(lock_);
+    std::unique_lock lock(lock_);
     note_stream(op.stream);
 
     if (observer* const w = active_observer()) {
@@ -35,14 +33,22 @@ class graph_contents final : public recorder {
       work_.push_back({op.name, copies, {}, op.where, op.intent});
     }
     for (const access& a : op.accesses) {
-      if (a.record != nullptr) name(*a.record, op.stream, op.where);
+      if (a.record != nullptr) name(*a.record, a.writes, op.where);
+    }
+    lock.unlock();
+    for (const access& a : op.accesses) {
+      if (graph_part* const part = a.record != nullptr ? memory_->part_of(*a.record) : nullptr)
+        memory_->note_use(*part, op.stream, use_of(op, a, *part), op.where);
     }
   }
 
   void record_use(allocation& record, const stream_info& s, call_site where) override {
-    const std::lock_guard lock(lock_);
+    std::unique_lock lock(lock_);
     note_stream(s);
-    name(record, s, where);
+    name(record, true, where);
+    lock.unlock();
+    if (graph_part* const part = memory_->part_of(record))
+      memory_->note_use(*part, s, graph_part::use::may_update, where);
   }
 
   void record_stream(const stream_info& s) override {
@@ -50,11 +56,7 @@ class graph_contents final : public recorder {
     note_stream(s);
   }
 
-  [[nodiscard]] bool holds(const allocation& record) override {
-    const std::lock_guard lock(lock_);
-    const auto found = places_.find(&record);
-    return found != places_.end() && named_[found->second].held;
-  }
+  [[nodiscard]] bool holds(const allocation& record) override { return memory_->part_of(record) != nullptr; }
 
   void keep(handle needed) override {
     const std::lock_guard lock(lock_);
@@ -68,29 +70,29 @@ class graph_contents final : public recorder {
     return faults_;
   }
 
-  [[nodiscard]] placement acquire(memory_source& source, const request& asked, allocation* model) override {
-    observer* const w = active_observer();
-    if (asked.bytes == 0) return acquire_directly(source, asked, w, model);
-    if (allocation* const again = reuse(source, asked)) return {again->base, again};
-    request idle = asked;
-    idle.idle_only = true;
-    placement memory = source.traits.caches ? acquire_directly(source, idle, w, model) : placement{};
-    if (memory.record == nullptr) {  // nothing may be queued on the stream, or wait for it
-      const stream_info helper = helper_stream(asked.stream->device, asked.where);
-      request elsewhere = asked;
-      elsewhere.stream = &helper;
-      memory = acquire_directly(source, elsewhere, w, model);
-      if (memory.record == nullptr) return {};
-    }
-    try {
-      const std::lock_guard lock(lock_);
-      name(*memory.record, *asked.stream, asked.where).held = true;
-    } catch (...) {
-      free_allocation(*memory.record);
-      throw;
-    }
-    begin_export(*memory.record);
-    return memory;
+  [[nodiscard]] placement allocate(memory_source& source, const request& asked, allocation* model) override {
+    record_stream(*asked.stream);
+    return memory_->allocate(source, asked, model);
+  }
+
+  void pass_streams(allocation& old, allocation& fresh, const stream_info& s, call_site where) override {
+    graph_part* const before = memory_->part_of(old);
+    graph_part* const after = memory_->part_of(fresh);
+    if (before != nullptr && after != nullptr) memory_->pass_streams(*before, *after, s, where);
+  }
+
+  [[nodiscard]] bool has_work_on(const allocation& record, bool reads_too) {
+    const std::lock_guard lock(lock_);
+    const auto found = places_.find(&record);
+    return found != places_.end() && is_current(named_[found->second].tag) &&
+           (reads_too || named_[found->second].written);
+  }
+
+  void resized(view_tag before) noexcept {
+    const std::lock_guard lock(lock_);
+    const auto found = places_.find(before.record);
+    if (found == places_.end() || named_[found->second].tag.generation != before.generation) return;
+    named_[found->second].tag = before.record->tag();
   }
 
   /// The streams that have had work, the first being the one that the capture began on.
@@ -107,18 +109,23 @@ class graph_contents final : public recorder {
     }
     notes_.reset();
     places_.clear();
+    std::erase_if(named_, [](const named& each) { return each.inside; });
   }
+
+  [[nodiscard]] graph_memory& memory() const noexcept { return *memory_; }
 
   /// Makes the work safe to queue on `s`, as track_accesses does for one operation.
   void track(const stream_info& s, call_site where) const {
     for (const named& each : named_) {
-      if (each.held || each.tag.record->generation.load(std::memory_order_relaxed) == each.tag.generation) continue;
+      if (is_current(each.tag)) continue;
       const std::string work = each.where.line() == 0
                                    ? "the graph"
                                    : format("the graph's work from %s:%u", each.where.file_name(), each.where.line());
       refuse_stale_view(each.tag, work.c_str(), where);
     }
+    memory_->require_launchable(where);
     for (const named& each : named_) note_user(*each.tag.record, s, where);
+    memory_->note_launch(s, where);
     if (observer* const w = active_observer()) w->replay(work_on(s));
     if (faults_) the_fault_slots().direct(*faults_, s);
   }
@@ -133,8 +140,8 @@ class graph_contents final : public recorder {
   struct named {
     view_tag tag;
     call_site where;
-    stream_info only_stream;  ///< Empty if there are several.
-    bool held = false;        ///< It was made during the capture.
+    bool inside = false;  ///< It was made during the capture.
+    bool written = false;
   };
 
   [[nodiscard]] std::vector<operation> work_on(const stream_info& s) const {
@@ -143,32 +150,20 @@ class graph_contents final : public recorder {
     return work;
   }
 
-  named& name(allocation& record, const stream_info& s, call_site where) {
-    const unsigned generation = record.generation.load(std::memory_order_relaxed);
+  void name(allocation& record, bool writes, call_site where) {
     const auto found = places_.find(&record);
-    if (found == places_.end() || (!named_[found->second].held && named_[found->second].tag.generation != generation)) {
-      named_.push_back({{&record, generation}, where, s});
-      places_[&record] = named_.size() - 1;
-      return named_.back();
+    if (found != places_.end() && is_current(named_[found->second].tag)) {
+      named_[found->second].written = named_[found->second].written || writes;
+      return;
     }
-    named& known = named_[found->second];
-    if (known.only_stream != s) known.only_stream = {};
-    return known;
+    named_.push_back({record.tag(), where, holds(record), writes});
+    places_[&record] = named_.size() - 1;
   }
 
-  /// The smallest block that was made, used and freed on the request's stream alone, and that nobody keeps account of.
-  allocation* reuse(const memory_source& source, const request& asked) {
-    constexpr unsigned only_ours = 3;
-    const std::lock_guard lock(lock_);
-    allocation* best = nullptr;
-    for (const named& each : named_) {
-      allocation& r = *each.tag.record;
-      if (!each.held || each.only_stream != *asked.stream || r.exports != only_ours || r.source != &source) continue;
-      const bool suits = r.kind == memory_kind::device && !is_watched(r) && asked.alignment <= base_alignment;
-      if (suits && r.bytes >= asked.bytes && (best == nullptr || r.bytes < best->bytes)) best = &r;
-    }
-    if (best != nullptr) --best->exports;
-    return best;
+  static graph_part::use use_of(const operation& op, const access& a, const graph_part& part) noexcept {
+    if (!a.writes) return graph_part::use::reads;
+    const bool is_all = magnitude(a.memory.end() - a.memory.begin()) >= part.element_bytes;
+    return is_all && op.intent != purpose::other ? graph_part::use::overwrites : graph_part::use::may_update;
   }
 
   void note_stream(const stream_info& s) {
@@ -176,8 +171,9 @@ class graph_contents final : public recorder {
     if (s.state != nullptr) s.state->in_own_capture = true;
   }
 
-  std::mutex lock_;
+  std::recursive_mutex lock_;  ///< See graph_memory.
   std::vector<stream_info> streams_;
+  std::shared_ptr<graph_memory> memory_;
   std::vector<named> named_;
   map<const allocation*, std::size_t> places_;  ///< In `named_`.
   std::vector<handle> needed_;

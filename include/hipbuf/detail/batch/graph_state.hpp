@@ -12,37 +12,48 @@
 namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
 /// The captures of the library's that are under way, by the number that capture_of gives.
-class open_captures {
+class open_captures final : public open_recorders {
  public:
   HIPBUF_DETAIL_SHARED static open_captures& all() {
     static auto* const one = new open_captures;
     return *one;
   }
 
-  void add(unsigned long long id, recorder& graph) {
+  void add(unsigned long long id, graph_contents& graph) {
     const std::lock_guard lock(lock_);
     graphs_[id] = &graph;
-    find_recorder = find;
+    active_recorders = this;
   }
 
   void remove(unsigned long long id) noexcept {
     const std::lock_guard lock(lock_);
     graphs_.erase(id);
-    if (graphs_.empty()) find_recorder = nullptr;
+    if (graphs_.empty()) active_recorders = nullptr;
   }
 
  private:
-  static recorder* find(const stream_info& s, call_site where) {
+  recorder* of(const stream_info& s, call_site where) override {
     if (s.native == nullptr) return nullptr;
     const device_scope scope(s.device, where);
     const unsigned long long id = capture_of(s, "", where);
-    const std::lock_guard lock(all().lock_);
-    const auto found = all().graphs_.find(id);
-    return found != all().graphs_.end() ? found->second : nullptr;
+    const std::lock_guard lock(lock_);
+    const auto found = graphs_.find(id);
+    return found != graphs_.end() ? found->second : nullptr;
+  }
+
+  bool have_work_on(const allocation& record, bool reads_too) override {
+    const std::lock_guard lock(lock_);
+    return std::any_of(graphs_.begin(), graphs_.end(),
+                       [&](const auto& each) { return each.second->has_work_on(record, reads_too); });
+  }
+
+  void resized(view_tag before) noexcept override {
+    const std::lock_guard lock(lock_);
+    for (const auto& each : graphs_) each.second->resized(before);
   }
 
   std::mutex lock_;
-  map<unsigned long long, recorder*> graphs_;
+  map<unsigned long long, graph_contents*> graphs_;
 };
 
 class graph_state {
@@ -130,15 +141,20 @@ class graph_state {
     }
     const device_scope scope(s.device);
     std::exception_ptr failure;
-    try {
-      for (const stream_info& branch : contents_.streams()) order_unobserved(s, branch, where);
-    } catch (...) {
-      failure = std::current_exception();
-    }
+    const auto attempt = [&](auto step) {
+      try {
+        step();
+      } catch (...) {
+        if (!failure) failure = std::current_exception();
+      }
+    };
+    for (const stream_info& branch : contents_.streams()) attempt([&] { order_unobserved(s, branch, where); });
+    if (failure) spoil_capture(s.native);  // on AMD one with a loose branch would not end
     hipGraph_t native = nullptr;
     const hipError_t status = end_capture(s.native, &native);
     handle graph = native != nullptr ? own_handle(native, destroy_graph, "hipGraphDestroy", s.device) : handle();
-    check_call(status, "hipStreamEndCapture", where);
+    attempt([&] { check_call(status, "hipStreamEndCapture", where); });
+    attempt([&] { contents_.memory().finish(where); });
     if (failure) std::rethrow_exception(failure);
     return graph;
   }

@@ -97,6 +97,10 @@ class buffer_table {
     return freed;
   }
 
+  static void note_growth(buffer_state& s, std::size_t bytes) noexcept {
+    s.totals->live_bytes += bytes - std::exchange(s.buffer.bytes, bytes);
+  }
+
   /// Remembers a buffer as it was before a resize that does not move it.
   void note_resize(const allocation& record, call_site where) noexcept {
     buffer_info& b = state_of(record)->buffer;

@@ -37,15 +37,15 @@ class checker final : public observer, public service {
     if (!notes)
       notes = {new captured_accesses, [](void* all) noexcept { delete static_cast<captured_accesses*>(all); }};
     captured_accesses& captured = *static_cast<captured_accesses*>(notes.get());
-    const vector_clock order = time_.before(op.stream);
+    const vector_clock order = captured_time_.before(op.stream);
     for (const access& a : op.accesses) {
       const buffer_state* const s = buffer_of(op, a);
       const past_access* const other = s != nullptr ? captured.of(s->serial).conflict(a, order) : nullptr;
       if (other != nullptr) found_race(op, a, s->buffer, *other);
     }
-    const timestamp now = time_.enqueue(op.stream);
+    const timestamp now = captured_time_.enqueue(op.stream);
     for (const access& a : op.accesses) {
-      if (const buffer_state* const s = buffer_of(op, a)) captured.of(s->serial).add(op, a, now, order, time_);
+      if (const buffer_state* const s = buffer_of(op, a)) captured.of(s->serial).add(op, a, now, order, captured_time_);
     }
   }
 
@@ -73,38 +73,39 @@ class checker final : public observer, public service {
     }
   }
 
-  [[gnu::cold]] handle mark(const stream_info& s) override {
+  [[gnu::cold]] handle mark(const stream_info& s, bool captured) override {
     const std::lock_guard lock(lock_);
-    if (!s.foreign() && !s.closed()) time_.enqueue(s);
-    return keep(time_.before(s));
+    clocks& time = captured ? captured_time_ : time_;
+    if (!s.foreign() && !s.closed()) time.enqueue(s);
+    return keep({time.before(s), captured});
   }
 
   [[gnu::cold]] handle mark_device(int device) override {
     const std::lock_guard lock(lock_);
-    return keep(time_.on_device(device));
+    return keep({time_.on_device(device), false});
   }
 
   [[gnu::cold]] void stream_waited(const stream_info& waiter, const handle& mark) override {
     // Of a foreign stream we know only that the null stream comes after an ordinary one.
-    if (!mark || (waiter.foreign() && !waiter.ordinary)) return;
+    if (!mark || (waiter.foreign() && (!waiter.ordinary || point_of(mark).captured))) return;
     const stream_info s = waiter.foreign() ? null_stream(waiter.device) : waiter;
     const std::lock_guard lock(lock_);
-    time_.enqueue(s, *static_cast<const vector_clock*>(mark.get()));
+    (point_of(mark).captured ? captured_time_ : time_).enqueue(s, point_of(mark).reached);
   }
 
   [[gnu::cold]] void host_waited(const handle& mark, call_site where) override {
     ++waits_of_thread();
     guards_.collect(false);
-    if (!mark) return;
+    if (!mark || point_of(mark).captured) return;
     const std::lock_guard lock(lock_);
-    time_.host_waited(*static_cast<const vector_clock*>(mark.get()));
+    time_.host_waited(point_of(mark).reached);
     for (auto each = watched_.begin(); each != watched_.end();) {
       const allocation& record = *(each++)->second;
       if (!verify_uploads(*state_of(record), nullptr, where)) watched_.erase(record);
     }
   }
 
-  [[gnu::cold]] void closed(const stream_info& s) override { host_waited(mark(s), {}); }
+  [[gnu::cold]] void closed(const stream_info& s) override { host_waited(mark(s, false), {}); }
 
   [[gnu::cold]] void cache_grew(std::byte* base, std::size_t bytes, const stream_info& s, call_site where) override {
     poison(base, bytes, s, where);
@@ -117,11 +118,12 @@ class checker final : public observer, public service {
 
   [[gnu::cold]] void allocated(const placement& memory, const request& asked) override {
     allocation& record = *memory.record;
-    const bool guarded = !record.source->traits.preexisting && guards_.prepare(record, asked.where);
+    const bool guarded =
+        !record.source->traits.preexisting && !may_be_shared(record) && guards_.prepare(record, asked.where);
     const std::lock_guard lock(lock_);
     buffer_state& s = buffers_.enter(memory, asked);
     s.guarded = guarded;
-    if (!guarded) s.written.add({0, asked.bytes});
+    if (!guarded && !may_be_shared(record)) s.written.add({0, asked.bytes});
     if (!record.is_stream_ordered() || record.kind != memory_kind::device || record.has_users()) return;
     const stream_info own = record.source->stream_of(record);
     if (!own.foreign()) s.valid_from.push_back(time_.stamp(own));
@@ -137,6 +139,19 @@ class checker final : public observer, public service {
     state->valid_from.push_back(time_.stamp(follower));
   }
 
+  [[gnu::cold]] void grew(allocation& record, std::size_t bytes) noexcept override {
+    if (record.observed == nullptr) return;
+    const std::lock_guard lock(lock_);
+    buffer_state& s = *state_of(record);
+    buffers_.note_growth(s, bytes);
+    s.guarded = s.guarded && guards_.idle_memory_is_poisoned();
+  }
+
+  [[gnu::cold]] void guards_kept(allocation& record) noexcept override {
+    const std::lock_guard lock(lock_);
+    if (record.observed != nullptr) state_of(record)->guarded = true;
+  }
+
   [[gnu::cold]] void padded(allocation& record, std::size_t bytes) override {
     const std::lock_guard lock(lock_);
     if (record.observed != nullptr) state_of(record)->buffer.padding = bytes;
@@ -149,10 +164,15 @@ class checker final : public observer, public service {
   }
 
   [[gnu::cold]] void freeing(allocation& record, call_site where) noexcept override {
-    if (record.observed == nullptr || record.made_in->forked) return;
+    if (record.made_in->forked) return;
     record.attention += 0;  // as a lock would, this orders the end of its life before the look for visitors
     record.wait_for_visitors();
     const bool calls_hip = !record.made_in->exiting && !record.source->traits.preexisting;
+    if (record.observed == nullptr) {  // a graph had it, and a pool's idle memory must hold the poison
+      const bool pooled = record.source->traits.caches && record.kind == memory_kind::device && record.bytes != 0;
+      if (calls_hip && pooled) guards_.check_and_poison_later(record, {}, false);
+      return;
+    }
     const bool plain = !record.is_stream_ordered();
     if (calls_hip && plain) {  // the waits that freeing makes anyway
       wait_for_uncovered_users(record);
@@ -231,9 +251,15 @@ class checker final : public observer, public service {
   }
 
  private:
-  [[gnu::noinline]] static handle keep(vector_clock&& h) {
-    return {new vector_clock(std::move(h)), [](void* kept) noexcept { delete static_cast<vector_clock*>(kept); }};
+  /// What a mark holds.
+  struct point {
+    vector_clock reached;
+    bool captured;
+  };
+  static handle keep(point&& p) {
+    return {new point(std::move(p)), [](void* kept) noexcept { delete static_cast<point*>(kept); }};
   }
+  static const point& point_of(const handle& mark) noexcept { return *static_cast<const point*>(mark.get()); }
 
   /// Looks for what is wrong with an operation, and changes nothing.
   void judge(const operation& op, bool followed) {
@@ -242,7 +268,7 @@ class checker final : public observer, public service {
       buffer_state* const s = buffer_of(op, a);
       if (s == nullptr) continue;
       verify_uploads(*s, &a, op.where);
-      const auto covered = [&](timestamp point) { return order.covers(point); };
+      const auto covered = [&](timestamp when) { return order.covers(when); };
       if (followed && op.declared && !s->valid_from.empty() &&
           std::none_of(s->valid_from.begin(), s->valid_from.end(), covered)) {
         found_early_use(op, a, s->buffer);
@@ -388,6 +414,7 @@ class checker final : public observer, public service {
   guard_checker guards_;
   std::mutex lock_;  ///< Guards the rest, and every buffer_state.
   clocks time_;
+  clocks captured_time_;  ///< The order within graphs, which says nothing of the streams that they were captured on.
   buffer_table buffers_;
   address_index watched_;   ///< Pinned buffers that may have watched uploads.
   vector_clock callbacks_;  ///< The program's host functions.

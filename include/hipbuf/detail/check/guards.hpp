@@ -20,6 +20,11 @@ inline void poison(std::byte* base, std::size_t bytes, const stream_info& s, cal
   set_memory(base, bytes, reinterpret_cast<const std::byte*>(poison_bytes), sizeof poison_bytes, s, where);
 }
 
+/// Whether other buffers of a graph may have the same bytes, at other times of its launch.
+inline bool may_be_shared(const allocation& record) noexcept {
+  return record.source->traits.in_graph && record.kind == memory_kind::device;
+}
+
 /// A copy of the zones below and above a buffer.
 struct zones {
   static constexpr std::size_t size = observer::guard_bytes;
@@ -105,13 +110,16 @@ class guard_checker {
 
   /// Queues the check and the poisoning of a pooled device block that is being freed, behind all its work.
   [[gnu::cold]] void check_and_poison_later(allocation& record, const buffer_info& b, bool guarded) {
+    if (!guarded && may_be_shared(record)) return;
     try {
       if (queue_free_check(record, b, guarded)) return;
     } catch (...) {
       report_current_exception();
     }
-    idle_memory_unpoisoned_ = true;
+    if (!may_be_shared(record)) idle_memory_unpoisoned_ = true;
   }
+
+  [[nodiscard]] bool idle_memory_is_poisoned() const noexcept { return !idle_memory_unpoisoned_; }
 
   /// Reports on the freed blocks whose zones have arrived or, with `wait`, on all.
   [[gnu::noinline]] void collect(bool wait) {
@@ -184,7 +192,7 @@ class guard_checker {
       keep_alive(s, keep);
     }
     if (guarded) read_later(b, s, keep);
-    poison(record.base, record.bytes, s, {});
+    if (!may_be_shared(record)) poison(record.base, record.bytes, s, {});
     if (s.state->closing) wait_for_stream(s, {});  // once it has closed, any stream may be given the block
     return true;
   }

@@ -3,11 +3,10 @@
 
 #include <algorithm>
 #include <cstddef>
-#include <forward_list>
 #include <hipbuf/detail/check/clocks.hpp>
 #include <hipbuf/detail/memory/operation.hpp>
 #include <hipbuf/detail/view/overlap.hpp>
-#include <tuple>
+#include <map>
 #include <utility>
 
 namespace hipbuf::inline HIPBUF_RELEASE::detail::checking {
@@ -114,14 +113,10 @@ class history {
 class captured_accesses {
  public:
   /// Those to the buffer with that serial number.
-  history& of(std::size_t serial) {
-    const auto known = std::find_if(all_.begin(), all_.end(), [&](const auto& each) { return each.first == serial; });
-    return known != all_.end() ? known->second
-                               : all_.emplace_front(std::piecewise_construct, std::tuple(serial), std::tuple()).second;
-  }
+  history& of(std::size_t serial) { return all_[serial]; }
 
  private:
-  std::forward_list<std::pair<std::size_t, history>> all_;
+  std::map<std::size_t, history> all_;
 };
 
 }  // namespace hipbuf::inline HIPBUF_RELEASE::detail::checking

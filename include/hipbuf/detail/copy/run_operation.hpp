@@ -2,6 +2,7 @@
 #pragma once
 
 #include <hipbuf/detail/copy/call_options.hpp>
+#include <hipbuf/detail/memory/shortage_handler.hpp>
 #include <hipbuf/detail/memory/tracking.hpp>
 #include <hipbuf/detail/runtime/helper_streams.hpp>
 
@@ -76,7 +77,11 @@ inline int device_for(std::span<const access> accesses, int preferred) noexcept 
   track_accesses(op);
   op.waits = wait;
   try {
-    op.on_host || device == op.stream.device ? work(op, context) : enqueue_elsewhere(op, device, work, context);
+    if (op.on_host || device == op.stream.device) {
+      work(op, context);
+    } else {
+      enqueue_elsewhere(op, device, work, context);
+    }
     if (wait && !op.on_host) synchronize_here(op.stream, where);
   } catch (...) {
     if (wait) wait_ignoring_errors(op.stream);
@@ -85,10 +90,25 @@ inline int device_for(std::span<const access> accesses, int preferred) noexcept 
   if (wait) raise_faults_after(op);
 }
 
-/// Carries out a copy or a fill. The last access is the destination.
+/// The same for work that allocates, so that the program's handler may come between two tries.
+inline void run_allocating(call_options how, std::span<access> accesses, enqueue_function work, const void* context) {
+  with_shortage_handler(how.stream, how.where, [&](const stream_info* s, bool is_retry) {
+    how.stream = s;
+    for (const access& a : accesses) {
+      if (is_retry && a.record != nullptr) require_current({a.record, a.generation}, how.name, how.where);
+    }
+    run_located(how, accesses, work, context);
+  });
+}
+
+inline void locate_all(const call_options& how, std::span<access> accesses) {
+  for (access& a : accesses) locate(a, how.name, how.stream != nullptr ? how.stream->device : -1, how.where);
+}
+
+/// Carries out a copy or a fill that allocates nothing. The last access is the destination.
 [[gnu::noinline]] inline void run_operation(const call_options& how, std::span<access> accesses, enqueue_function work,
                                             const void* context = nullptr) {
-  for (access& a : accesses) locate(a, how.name, how.stream != nullptr ? how.stream->device : -1, how.where);
+  locate_all(how, accesses);
   run_located(how, accesses, work, context);
 }
 

@@ -217,7 +217,8 @@ inline bool check_sections(const section& from, const section& to, const call_op
 inline void copy_section(const section& from, const section& to, const call_options& how) {
   if (!check_sections(from, to, how)) return;
   access accesses[] = {{from}, {to, true}};
-  run_operation(how, accesses, enqueue_section_copy);
+  locate_all(how, accesses);
+  run_allocating(how, accesses, enqueue_section_copy, nullptr);
 }
 
 inline void fill_section(const section& to, const void* value, const call_options& how) {

@@ -25,7 +25,7 @@ inline void track_launch(std::span<access> arguments, visit* visits, const strea
     }
   }
   std::size_t kept = 0;
-  const bool may_record = find_recorder.load(std::memory_order_relaxed) != nullptr;
+  const bool may_record = active_recorders.load(std::memory_order_relaxed) != nullptr;
   bool needs_tracking = may_record;
   for (std::size_t i = 0; i < arguments.size(); ++i) {
     access& a = arguments[i];

@@ -23,6 +23,7 @@ HIPBUF_DETAIL_ENTRY void track_embedded_memory(void* object, std::size_t size, c
 #ifndef HIPBUF_COMPILED
 #include <hipbuf/detail/memory/embedded_memory.hpp>
 #include <hipbuf/detail/memory/hip_source.hpp>
+#include <hipbuf/detail/memory/placing.hpp>
 #include <hipbuf/detail/memory/registered_source.hpp>
 #include <hipbuf/detail/memory/tracking.hpp>
 #endif

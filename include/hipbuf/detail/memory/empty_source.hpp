@@ -2,6 +2,7 @@
 #pragma once
 
 #include <hipbuf/detail/memory/record_store.hpp>
+#include <hipbuf/detail/memory/users.hpp>
 #include <memory>
 #include <utility>
 
@@ -26,6 +27,10 @@ class empty_source final : public memory_source {
     record_store::give_back(&record);
     delete this;
   }
+
+  const void* origin() const noexcept override { return origin_->origin(); }
+
+  void do_add_user(allocation& record, const stream_info& s, call_site /*where*/) override { list_user(record, s); }
 
   stream_info do_stream_of(allocation& /*record*/) override { return stream_; }
 

@@ -28,6 +28,7 @@ class exported_memory {
       device_ = a.on_device() ? a.device : current_device(where);
     }
     if (empty) return;
+    if (a.record != nullptr) require_no_captured_work(*a.record, true, "to_dlpack", where);
     consumer.device < 0 ? finish_work(a.record, where) : pass_work_to(consumer, a.record, where);
     record_ = a.record;
     if (record_ != nullptr) begin_export(*record_);

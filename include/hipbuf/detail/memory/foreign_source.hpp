@@ -17,10 +17,10 @@ class foreign_source final : public memory_source {
  public:
   /// Holds the request's existing memory. If it throws, `dispose` is not called.
   static placement hold(const char* name, const request& asked, memory_kind kind, Dispose dispose) {
-    observer* const w = start_observer(asked.where);
+    start_observer(asked.where);
     watch_for_exit();
     std::unique_ptr<foreign_source> source(new foreign_source(name, kind, std::move(dispose)));
-    const placement memory = acquire(*source, asked, w);
+    const placement memory = allocate_owned(*source, asked);
     source.release()->owns_ = true;  // its record has it now
     return memory;
   }

@@ -37,6 +37,10 @@ class hip_source final : public memory_source {
     record_store::give_back(&record);
   }
 
+  bool is_roomy(std::size_t bytes, int device, call_site where) override {
+    return kind_ == memory_kind::pinned || memory_source::is_roomy(bytes, device, where);
+  }
+
  private:
   [[nodiscard]] std::byte* allocate_or_throw(std::size_t bytes, const request& asked) const {
     shortage lack(kind_, asked.device, bytes, asked.where, asked.optional);

@@ -13,6 +13,10 @@ namespace hipbuf::inline HIPBUF_RELEASE::detail {
                      w != nullptr ? w->describe_freed(tag, nullptr).c_str() : "; HIPBUF_CHECK=1 would name the owner");
 }
 
+inline void require_current(view_tag tag, const char* name, call_site where) {
+  if (!is_current(tag)) refuse_stale_view(tag, name, where);
+}
+
 /// Fills in what a tag says of the memory.
 inline void describe(access& a, view_tag tag) noexcept {
   a.record = tag.record;
@@ -25,7 +29,7 @@ inline void describe(access& a, view_tag tag) noexcept {
 /// Does that for a view's own tag. False if it has none.
 inline bool locate_by_tag(access& a, const char* name, call_site where) {
   if (a.memory.tag.record == nullptr) return false;
-  if (!is_current(a.memory.tag)) refuse_stale_view(a.memory.tag, name, where);
+  require_current(a.memory.tag, name, where);
   describe(a, a.memory.tag);
   return true;
 }

@@ -29,6 +29,10 @@ struct observer : stream_observer {
   /// A stream-ordered allocation is valid on `s` from now on. The wait that this took orders none of the program's
   /// work.
   virtual void made_valid(allocation& record, const stream_info& s) = 0;
+  /// A buffer now has room for that many bytes, where it is.
+  virtual void grew(allocation& record, std::size_t bytes) noexcept = 0;
+  /// A buffer of a graph turns out to have guard zones that no other overlaps, and they hold the poison.
+  virtual void guards_kept(allocation& record) noexcept = 0;
   /// The last `bytes` of a new buffer hold no elements.
   virtual void padded(allocation& record, std::size_t bytes) = 0;
   /// Comes before the generation of a record that stays where it is moves on.

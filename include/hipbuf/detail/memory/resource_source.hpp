@@ -21,6 +21,7 @@ class resource_source final : public memory_source {
  private:
   /// The record gets a source of its own, which remembers the stream.
   allocation* do_allocate(std::size_t bytes, const request& asked) override {
+    if (asked.idle_only) return nullptr;
     const stream_info& s = *asked.stream;
     auto source = std::make_unique<resource_source>(from_, s);
     spare_record<> record = make_record(*source, memory_kind::device, s.device, nullptr, bytes);
@@ -50,10 +51,12 @@ class resource_source final : public memory_source {
     delete this;
   }
 
+  const void* origin() const noexcept override { return identity_of(from_); }
+
   stream_info do_stream_of(allocation& /*record*/) override { return stream_; }
 
   void do_add_user(allocation& record, const stream_info& s, call_site where) override {
-    if (record.bytes != 0) add_ordered_user(record, stream_, s, where);
+    record.bytes != 0 ? add_ordered_user(record, stream_, s, where) : list_user(record, s);
   }
 
   allocation* do_allocate_like(allocation& /*model*/, std::size_t bytes, const request& asked) override {
@@ -108,10 +111,11 @@ class resource_source final : public memory_source {
   stream_info stream_;
 };
 
-inline placement acquire_from(const resource& from, const request& asked) {
+inline placement allocate_from_resource(const resource& from, const request& asked) {
   if (!from) fail<usage_error>(asked.where, "the resource is empty: it was moved from, or never set");
   resource_source source(from);
-  return acquire(source, asked, start_observer(asked.where));
+  start_observer(asked.where);
+  return allocate_owned(source, asked);
 }
 
 }  // namespace hipbuf::inline HIPBUF_RELEASE::detail

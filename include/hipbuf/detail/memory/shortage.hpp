@@ -1,8 +1,8 @@
 // What happens between an allocation that fails and out_of_memory.
 #pragma once
 
-#include <atomic>
 #include <hipbuf/detail/memory/extensions.hpp>
+#include <hipbuf/detail/memory/shortage_handler.hpp>
 #include <hipbuf/detail/memory/usage_listener.hpp>
 #include <hipbuf/detail/runtime/capture.hpp>
 #include <hipbuf/detail/runtime/host_task.hpp>
@@ -10,10 +10,6 @@
 #include <utility>
 
 namespace hipbuf::inline HIPBUF_RELEASE::detail {
-
-/// Asks the program's handler whether to try again. Null unless one was ever set.
-HIPBUF_DETAIL_SHARED inline constinit std::atomic<bool (*)(int device, std::size_t bytes)> ask_shortage_handler{
-    nullptr};
 
 /// One request that could not be served. Its device is current.
 class shortage {
@@ -26,12 +22,8 @@ class shortage {
   [[gnu::cold, gnu::noinline]] bool relieve(bool at_limit = false) {
     if (inside_resource != resource_call::none) return false;
     const int step = steps_++;
-    if (step == 1) {
-      if (process().queued_tasks != 0) wait_for_device(where_);  // a callback may own buffers
-    } else if (step > 1) {
-      const auto ask = ask_shortage_handler.load();
-      if (optional_ || ask == nullptr || !ask(device_, bytes_)) return false;
-    }
+    if (step > 1) return false;
+    if (step == 1 && process().queued_tasks != 0) wait_for_device(where_);  // a callback may own buffers
     destroy_finished_tasks();
     if (memory_caches* const caches = active_caches; caches != nullptr && at_limit) {
       dispatch<&memory_caches::release_borrowed>(*caches, kind_, device_);
@@ -60,8 +52,9 @@ class shortage {
   /// Throws with that message, and with who holds the memory if that is known.
   [[noreturn, gnu::cold, gnu::noinline]] void refuse_with(const std::string& message) const {
     usage_listener* const listener = active_listener;
-    fail<out_of_memory>(where_, "%s%s", message.c_str(),
-                        listener != nullptr ? listener->ran_out(kind_, device_).c_str() : "");
+    const std::string all = message + (listener != nullptr ? listener->ran_out(kind_, device_) : "");
+    if (optional_) throw out_of_memory(all, where_);
+    throw shortage_error(all, where_, device_, bytes_);
   }
 
  private:

@@ -3,6 +3,8 @@
 
 #include <atomic>
 #include <cstddef>
+#include <hipbuf/detail/runtime/capture.hpp>
+#include <hipbuf/detail/runtime/device_scope.hpp>
 #include <hipbuf/detail/runtime/process.hpp>
 #include <hipbuf/detail/view/tag.hpp>
 
@@ -21,13 +23,15 @@ struct request {
   std::byte* existing = nullptr;        ///< The caller's memory, for a source that takes that over.
   bool may_wait = true;                 ///< A source may wait a little, to hold less memory.
   bool idle_only = false;               ///< A source that caches gives null rather than use or wait for the stream.
+  bool may_grow = false;                ///< It is likely to be extended, so it should have idle memory above it.
   bool optional = false;                ///< The caller can do without it, so the program is not asked to free any.
   const char* label = "";               ///< What the program calls the memory.
 };
 
 /// What the rest of the library must know of a source. Nothing asks which source it is.
 struct source_traits {
-  const char* name = "";  ///< What a report calls its owners.
+  const char* name = "";                   ///< What a report calls its owners.
+  memory_kind kind = memory_kind::device;  ///< For a stream-ordered source.
   /// Its memory is valid in the order of a stream and is freed in that order, so that the host waits for neither.
   bool stream_ordered = false;
   /// Its memory is the caller's: it holds values already, and has no room before or after it.
@@ -62,7 +66,24 @@ class memory_source {
   /// The part of one of its chunks that is held and has that address, or an empty tag.
   [[nodiscard]] virtual view_tag part_at(const std::byte* /*address*/) { return {}; }
 
+  /// The owner of exported memory has let go of it.
+  virtual void owner_left(allocation& /*record*/) noexcept {}
+  /// Whether that many bytes more would leave most of the memory unused, so that some may be spent on speed.
+  [[nodiscard]] virtual bool is_roomy(std::size_t bytes, int device, call_site where) {
+    const device_scope scope(device, where);
+    const relaxed_capture relaxed(where);
+    std::size_t free = 0;
+    std::size_t total = 0;
+    check_call(hipMemGetInfo(&free, &total), "hipMemGetInfo", where);
+    return total - free + bytes <= total / 4;
+  }
+
   // The rest is asked only of a stream-ordered source.
+
+  /// The same for all sources whose memory comes from one allocator.
+  [[nodiscard]] virtual const void* origin() const noexcept { return this; }
+  /// For `in_graph` memory: work outside the graph writes it.
+  virtual void written_outside() noexcept {}
 
   /// The stream that the allocation is valid on.
   [[nodiscard]] stream_info stream_of(allocation& record) {

@@ -36,6 +36,9 @@ inline void declare_user(const section& memory, const stream_info& s, call_site 
   if (recorder* const graph = op.streamless ? nullptr : recorder_of(op.stream, op.where)) return graph->record(op);
   if (!op.streamless) require_capturable(op);
   for (const access& a : op.accesses) {
+    if (op.streamless && a.record != nullptr) require_no_captured_work(*a.record, a.writes, op.name, op.where);
+  }
+  for (const access& a : op.accesses) {
     if (!op.streamless) {
       if (a.record != nullptr) note_user(*a.record, op.stream, op.where);
       continue;
@@ -48,6 +51,9 @@ inline void declare_user(const section& memory, const stream_info& s, call_site 
     if (a.on_device() && a.device != op.stream.device) synchronize_stream(null_stream(a.device), op.where);
   }
   if (observer* const w = active_observer()) w->operate(op);
+  for (const access& a : op.accesses) {
+    if (a.writes && a.record != nullptr && a.record->source->traits.in_graph) a.record->source->written_outside();
+  }
 }
 
 /// Throws what work has left behind on any stream that an operation has waited for.

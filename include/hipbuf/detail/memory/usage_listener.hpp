@@ -11,7 +11,8 @@ struct usage_listener {
   /// Comes before an allocation, and gives the listener that is to hear of it, or null.
   [[nodiscard]] virtual usage_listener* prepare(call_site where) = 0;
   virtual void allocated(const allocation& record, const request& asked) = 0;
-  /// It may not have heard of the allocation.
+  /// The allocation now has that many bytes. It may not have heard of it, here and below.
+  virtual void grew(const allocation& record, std::size_t bytes) noexcept = 0;
   virtual void freed(const allocation& record) noexcept = 0;
   /// A resource gave that memory to a source. If the resource got just that from the library, it is not to count twice.
   virtual void passed_on(const std::byte* address, std::size_t bytes) noexcept = 0;

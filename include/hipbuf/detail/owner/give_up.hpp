@@ -7,13 +7,20 @@
 
 namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
-/// `elements` are those of the record's owner. Unless they start where hipFree needs them, the caller gets a copy.
-inline std::byte* give_up(allocation& record, const section& elements, call_site where) {
+/// `elements` are those of an owner. Unless they start where hipFree needs them, the caller gets a copy.
+inline std::byte* give_up(const section& elements, call_site where) {
+  allocation& record = *elements.tag.record;
+  require_no_captured_work(record, true, "release", where);
+  if (const auto end = end_sharing.load(); end != nullptr && record.source->traits.is_hip_malloc) end(record, false);
+  if (!record.source->traits.is_hip_malloc || is_exported(record)) {
+    fail<usage_error>(where, "the memory of this %s%s cannot be released: hipFree must not be called on it",
+                      is_exported(record) ? "exported " : "", record.source->traits.name);
+  }
   allocation* kept = &record;
   if (elements.data != record.base) {
     kept = record.source->allocate(record.bytes, {.where = where, .device = record.device});
     try {
-      const section copy{.data = kept->base, .element = elements.element, .typed_device = true};
+      const section copy{.data = kept->base, .element = elements.element, .tag = kept->tag(), .typed_device = true};
       if (copy.element != 0) copy_span(elements, copy, {"release", nullptr, true, where, purpose::relocation});
     } catch (...) {
       kept->source->deallocate(*kept);

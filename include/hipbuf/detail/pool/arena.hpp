@@ -60,17 +60,14 @@ struct alignas(64) arena {
   /// A block from the idle ones, or null.
   block* take(std::size_t bytes, search at_least = search::own_tier) {
     const std::lock_guard hold(lock);
-    block* const b = lists->take(bytes, std::max(reach, at_least));
-    if (b == nullptr) return nullptr;
-    b->source = source;
-    b->share = this;
-    b->kind = kind;
-    b->device = device;
-    b->begin_life();
-    ++live;
-    ++served;
-    add_used(bytes);
-    return b;
+    return hand_out(lists->take(bytes, std::max(reach, at_least)));
+  }
+
+  /// The same with idle memory above it, if there is any.
+  block* take_to_grow(std::size_t bytes) {
+    const std::lock_guard hold(lock);
+    block* const b = lists->take_to_grow(bytes);
+    return hand_out(b != nullptr ? b : lists->take(bytes, reach));
   }
 
   /// Lengthens a block of its own into the idle one above.
@@ -135,6 +132,19 @@ struct alignas(64) arena {
   [[nodiscard]] bool is_ordered() const noexcept { return kind == memory_kind::device && stream.device >= 0; }
 
  private:
+  block* hand_out(block* b) noexcept {
+    if (b == nullptr) return nullptr;
+    b->source = source;
+    b->share = this;
+    b->kind = kind;
+    b->device = device;
+    b->begin_life();
+    ++live;
+    ++served;
+    add_used(b->bytes);
+    return b;
+  }
+
   void add_used(std::size_t bytes) noexcept {
     used += bytes;
     peak_used = std::max(peak_used, used);

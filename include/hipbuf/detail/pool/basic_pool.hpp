@@ -25,6 +25,8 @@ inline void* allocate_raw(pool_base& pool, const stream_ref& s, count bytes, cou
 struct shared_pool {
   std::shared_ptr<pool_base> pool;
 
+  [[nodiscard]] const void* identity() const noexcept { return pool.get(); }
+
   [[nodiscard]] void* allocate(const stream_ref& s, std::size_t bytes, std::size_t alignment) const {
     return allocate_raw(*pool, s, {bytes, {}}, alignment);
   }

@@ -14,6 +14,7 @@ enum class search : std::uint8_t {
   own_tier,  ///< And not in a large block that is out of all proportion.
   upwards,   ///< In that tier and those above.
   anywhere,  ///< Missing nothing, and not in constant time.
+
 };
 
 /// A block is its own record, linked to the neighbours that it may merge with.
@@ -52,6 +53,21 @@ class free_lists {
     }
     if (b != nullptr && b->bytes != bytes) put(split(*b, bytes));
     return b;
+  }
+
+  /// The same from the start of the largest block of its tier that is at most four times as large.
+  block* take_to_grow(std::size_t bytes) {
+    reserve_spare();
+    merge_all();
+    block* found = nullptr;
+    indices_[tier_of(bytes)].each_from_largest([&](block& b) {
+      if (b.bytes >= bytes && b.bytes / 4 <= bytes) found = &b;
+      return found == nullptr && b.bytes >= bytes;
+    });
+    if (found == nullptr) return nullptr;
+    remove(*found);
+    if (found->bytes != bytes) put(split(*found, bytes));
+    return found;
   }
 
   /// An idle block of at least `bytes`, not split, or null.

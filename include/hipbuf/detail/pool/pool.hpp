@@ -71,7 +71,7 @@ class pool final : public pool_base {
   }
 
   [[nodiscard]] void* allocate_raw(const request& asked) override {
-    const placement memory = acquire(*this, asked, active_observer());
+    const placement memory = allocate_owned(*this, asked);
     try {
       const std::lock_guard lock(raw_lock_);
       raw_blocks_.insert(*memory.record);
@@ -96,6 +96,12 @@ class pool final : public pool_base {
     free_allocation(*record);
   }
 
+  bool is_roomy(std::size_t bytes, int device, call_site where) override {
+    std::size_t most = settings.limit;
+    if (settings.kind != memory_kind::pinned) most = std::min(most, total_memory(device, where));
+    return stats().used + bytes <= most / 4;
+  }
+
   void do_require_capturable(const char* operation, call_site where) override {
     fail<usage_error>(where,
                       "%s would capture pooled memory into a graph, which may run after the pool has recycled it; "
@@ -104,7 +110,11 @@ class pool final : public pool_base {
   }
 
   [[nodiscard]] pool_stats stats() override { return reserves_.figures(); }
-  void reserve(std::size_t bytes, call_site where) override { reserves_.reserve(round_up(bytes, granule), where); }
+  void reserve(std::size_t bytes, call_site where) override {
+    const handle keep = share();
+    with_shortage_handler(nullptr, where,
+                          [&](const stream_info*, bool) { reserves_.reserve(round_up(bytes, granule), where); });
+  }
   void trim(std::size_t keep, call_site where) override { reserves_.trim(keep, where); }
   void close() noexcept override { reserves_.close(); }
 

@@ -39,6 +39,7 @@ class pool_base : public memory_source, public std::enable_shared_from_this<pool
       : memory_source({.name = given.kind == memory_kind::pinned    ? "pooled pinned buffer"
                                : given.kind == memory_kind::managed ? "pooled managed buffer"
                                                                     : "pooled device buffer",
+                       .kind = given.kind,
                        .stream_ordered = true,
                        .caches = true}),
         settings(given) {}

@@ -25,7 +25,7 @@ class pool_reserves {
 
   /// A block of `bytes`, a multiple of the granule, in the order of the arena's stream.
   block* take(arena& a, std::size_t bytes, const request& asked) {
-    block* b = a.take(bytes);
+    block* b = asked.may_grow ? take_to_grow(a, bytes, asked.where) : a.take(bytes);
     if (b == nullptr && asked.idle_only) return nullptr;
     if (b == nullptr) b = refill(a, bytes, asked);
     if (capped()) used_.fetch_add(bytes, std::memory_order_relaxed);
@@ -154,6 +154,13 @@ class pool_reserves {
   static constexpr int longest_wait_ms = 250;
 
   [[nodiscard]] bool capped() const noexcept { return settings_.max_idle != SIZE_MAX; }
+
+  [[gnu::noinline]] block* take_to_grow(arena& a, std::size_t bytes, call_site where) {
+    const device_scope scope(settings_.device, where);
+    const relaxed_capture relaxed(where);
+    a.poll(where);
+    return a.take_to_grow(bytes);
+  }
 
   /// Tries each way to a block in turn, the cheapest first.
   [[gnu::noinline]] block* refill(arena& a, std::size_t bytes, const request& asked) {

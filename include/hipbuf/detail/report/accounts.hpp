@@ -70,6 +70,16 @@ class accounts final : public usage_listener, public service {
     count(place, as_signed(b.bytes), b.reserves ? as_signed(b.bytes) : 0);
   }
 
+  void grew(const allocation& record, std::size_t bytes) noexcept override {
+    const std::lock_guard lock(lock_);
+    const auto found = live_.find(&record);
+    if (found == live_.end()) return;
+    buffer& b = found->second;
+    const std::size_t more = bytes - std::exchange(b.bytes, bytes);
+    b.site->second.bytes += more;
+    or_report([&] { count(std::get<int>(b.site->first), as_signed(more), 0); });
+  }
+
   void freed(const allocation& record) noexcept override {
     if (process().forked) return;
     const std::lock_guard lock(lock_);

@@ -23,7 +23,7 @@ HIPBUF_DETAIL_ENTRY void synchronize_device(int device, call_site where);
 HIPBUF_DETAIL_ENTRY void synchronize_device_directly(int device, call_site where);
 HIPBUF_DETAIL_ENTRY void note_drained(const stream_info& s, call_site where);
 HIPBUF_DETAIL_ENTRY void order_after(const stream_info& waiter, const stream_info& s, call_site where);
-HIPBUF_DETAIL_ENTRY void note_wait(const stream_info& waiter, const stream_info& s);
+HIPBUF_DETAIL_ENTRY void note_wait(const stream_info& waiter, const stream_info& s, bool captured);
 HIPBUF_DETAIL_ENTRY bool events_are_unreadable(const stream_info& s, call_site where);
 
 // stream_close.hpp

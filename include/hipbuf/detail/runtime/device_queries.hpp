@@ -14,6 +14,12 @@ inline int device_attribute(hipDeviceAttribute_t which, int device, call_site wh
   return value;
 }
 
+inline std::size_t total_memory(int device, call_site where) {
+  std::size_t bytes = 0;
+  check_call(hipDeviceTotalMem(&bytes, device), "hipDeviceTotalMem", where);
+  return bytes;
+}
+
 /// A device's limits, which every launch reads, so they are asked for once.
 HIPBUF_DETAIL_SHARED inline const device_limits& limits_of(int device, call_site where) {
   static std::atomic<const device_limits*> known[max_devices];

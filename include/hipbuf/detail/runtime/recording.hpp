@@ -39,7 +39,7 @@ struct recording {
     source = s;
     capture = into;
     recorded = true;
-    if (stream_observer* const w = active_stream_observer()) mark = w->mark(s);
+    if (stream_observer* const w = active_stream_observer()) mark = w->mark(s, into != 0);
     if (s.foreign() || !keep_alive(s, stream)) stream.reset();
   }
 

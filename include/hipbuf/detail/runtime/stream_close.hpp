@@ -16,7 +16,7 @@ inline bool drain_for_closing(const stream_info& s) {
     return true;
   }
   wait_for_stream(s, {});
-  if (stream_observer* const w = active_stream_observer()) w->host_waited(w->mark(s), {});
+  if (stream_observer* const w = active_stream_observer()) w->host_waited(w->mark(s, false), {});
   if (destroy_finished_tasks()) wait_for_stream(s, {});  // their destructors may have queued more
   return true;
 }

@@ -10,7 +10,7 @@ namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
 /// Follows a wait or a poll that found the stream complete.
 inline void note_drained(const stream_info& s, call_site where) {
-  if (stream_observer* const w = active_stream_observer()) w->host_waited(w->mark(s), where);
+  if (stream_observer* const w = active_stream_observer()) w->host_waited(w->mark(s, false), where);
   destroy_finished_tasks();
 }
 
@@ -132,15 +132,16 @@ class awaited_stream {
   if (waiter != s) awaited_stream(s).precede(waiter, where);
 }
 
-/// Tells the observer of such a wait.
-inline void note_wait(const stream_info& waiter, const stream_info& s) {
-  if (stream_observer* const w = active_stream_observer()) w->stream_waited(waiter, w->mark(s));
+/// Tells the observer of such a wait, which may be part of a capture.
+inline void note_wait(const stream_info& waiter, const stream_info& s, bool captured) {
+  if (stream_observer* const w = active_stream_observer()) w->stream_waited(waiter, w->mark(s, captured));
 }
 
 /// Makes later work on `waiter` come after what is now queued on `s`. The host does not wait.
 inline void order_after(const stream_info& waiter, const stream_info& s, call_site where) {
+  const bool captured = active_stream_observer() != nullptr && s.native != nullptr && is_captured(s, where);
   order_unobserved(waiter, s, where);
-  note_wait(waiter, s);
+  note_wait(waiter, s, captured);
 }
 
 }  // namespace hipbuf::inline HIPBUF_RELEASE::detail

@@ -243,6 +243,10 @@ inline hipError_t hipMemGetInfo(std::size_t* available, std::size_t* total) {
   });
 }
 
+inline hipError_t hipDeviceTotalMem(std::size_t* total, int device) {
+  return api(__func__, passive, [&](session& s) { out(total) = s.m.device(device).capacity; });
+}
+
 inline hipError_t hipMallocAsync(void** result, std::size_t size, hipStream_t on) {
   return api(__func__, plain, [&](session& s) { allocate_in_order(s, result, size, resolve(s, on)->device, on); });
 }

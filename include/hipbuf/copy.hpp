@@ -59,6 +59,11 @@ struct fill_function {
     fill_operand(std::forward<To>(destination), value, {name, nullptr, true, where});
   }
 
+  template <operand To, fraction_for<To> Value, class... Rest>
+  void operator()(To&& /*destination*/, const Value& /*value*/, const Rest&... /*rest*/) const {
+    static_assert(sizeof(Value) == 0, "hipbuf: a floating-point value cannot fill integers; round it, or cast it");
+  }
+
   template <operand To, number_for<To> Value>
   void operator()(To&& destination, const Value& value, const stream_ref& s,
                   call_site where = call_site::here()) const {

@@ -61,8 +61,8 @@ inline constexpr detail::by_index_function<false, true> gather{};
 /// `gather_async(values, indices, packed, stream)` queues that. A bad index is thrown by the stream's next wait.
 inline constexpr detail::by_index_function<false, false> gather_async{};
 
-/// `scatter(packed, indices, values [, stream])` sets `values[indices[i]] = packed[i]`, in no order, and is otherwise
-/// as `gather`.
+/// `scatter(packed, indices, values [, stream])` sets `values[indices[i]] = packed[i]`, and is otherwise as `gather`.
+/// Where an index repeats, the element gets one of its sources, whole.
 inline constexpr detail::by_index_function<true, true> scatter{};
 
 /// `scatter_async(packed, indices, values, stream)` queues that.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
 #include <hipbuf/detail/batch/faults.hpp>
 #include <hipbuf/detail/batch/indexed_copy.hpp>
 #include <hipbuf/detail/runtime/peer_table.hpp>
@@ -92,7 +93,20 @@ class index_call {
       work.indices = copy_.indices.data + work.first * copy_.index_bytes;
       work.packed = copy_.packed.data + work.first * copy_.element;
       work.count = static_cast<unsigned>(std::min(most, count_ - work.first) * words);
-      check_call(kernels->index(work, op.stream.native), "launching a kernel of gather or scatter", op.where);
+      if (copy_.scatters && words != 1) {
+        scatter_whole(*kernels, work, op);
+      } else {
+        check_call(kernels->index(work, op.stream.native), "launching a kernel of gather or scatter", op.where);
+      }
+    }
+  }
+
+  void scatter_whole(const batch_kernels& kernels, index_work work, const operation& op) const {
+    const bool elects = copy_.element >= holds_aligned_word;
+    const unsigned words = work.words.value;
+    for (; work.pass < (elects ? 2 : words); ++work.pass) {
+      if (elects && work.pass == 1 && words > 4) work.group = std::min(std::bit_floor(words / 2), threads_per_block);
+      check_call(kernels.scatter_pass(work, op.stream.native), "launching a kernel of scatter", op.where);
     }
   }
 

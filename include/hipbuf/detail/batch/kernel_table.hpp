@@ -56,12 +56,18 @@ struct index_work {
   unsigned long long number;
   fault_claim* claim;
   fault_notice* notice;
+  unsigned pass = 0;   ///< Of a scatter of elements of several words.
+  unsigned group = 1;  ///< The threads that share each element in that pass: a power of two.
 };
+
+/// An element of this many bytes holds an aligned word of four, wherever it lies.
+inline constexpr unsigned holds_aligned_word = 7;
 
 /// Each entry launches a kernel on a stream of the current device.
 struct batch_kernels {
   hipError_t (*move)(const batch_work&, std::size_t blocks, hipStream_t);
   hipError_t (*index)(const index_work&, hipStream_t);
+  hipError_t (*scatter_pass)(const index_work&, hipStream_t);
   hipError_t (*query_usable)(bool& usable);
   batch_kernels* next = nullptr;
 };

@@ -85,21 +85,94 @@ __global__ void __launch_bounds__(threads_per_block) index_kernel(const index_wo
   }
 }
 
+__device__ __forceinline__ void copy_word(std::byte* to, const std::byte* from, unsigned bytes) {
+  switch (bytes) {
+    case 16:
+      return void(*reinterpret_cast<word<16>*>(to) = *reinterpret_cast<const word<16>*>(from));
+    case 8:
+      return void(*reinterpret_cast<word<8>*>(to) = *reinterpret_cast<const word<8>*>(from));
+    case 4:
+      return void(*reinterpret_cast<word<4>*>(to) = *reinterpret_cast<const word<4>*>(from));
+    case 2:
+      return void(*reinterpret_cast<word<2>*>(to) = *reinterpret_cast<const word<2>*>(from));
+    default:
+      *to = *from;
+  }
+}
+
+// Pass k of a scatter of tiny elements: the sources that agree with the words that are there so far write word k.
+__device__ __forceinline__ void scatter_next_word(const index_work& work, std::byte* to, const std::byte* from) {
+  const unsigned done = work.pass * work.word_bytes;
+  for (unsigned i = 0; i < done; ++i) {
+    if (to[i] != from[i]) return;
+  }
+  copy_word(to + done, from + done, work.word_bytes);
+}
+
+// Scatters elements of several words, so that each arrives whole even if an index repeats, with no memory of its own.
+//
+// In pass 0 each source writes its position to a slot in its destination. In pass 1 the one whose position stayed
+// writes the element, and the slot last. If what goes there happens to be a rival's position, that one may then write
+// its own element over it, which is as good.
+template <int = 0>
+__global__ void __launch_bounds__(threads_per_block) scatter_kernel(const index_work work) {
+  __shared__ bool has_won[threads_per_block];
+  const unsigned positions = work.count / work.words.value;
+  const unsigned position = (blockIdx.x * threads_per_block + threadIdx.x) / work.group;
+  const unsigned lane = threadIdx.x % work.group;
+  const unsigned long long index = position < positions ? index_at(work, position) : 0;
+  const bool valid = position < positions && index < work.call.values;
+  const std::size_t bytes = std::size_t{work.words.value} * work.word_bytes;
+  std::byte* const to = work.values + (valid ? index * bytes : 0);
+  const std::byte* const from = work.packed + (valid ? position * bytes : 0);
+  if (work.pass == 0 && position < positions && !valid) leave_fault(work, work.first + position, index);
+  if (bytes < holds_aligned_word) return valid ? scatter_next_word(work, to, from) : void();
+
+  const std::size_t slot_at = -reinterpret_cast<std::uintptr_t>(to) % 4;
+  auto* const slot = reinterpret_cast<volatile unsigned*>(to + slot_at);
+  if (work.pass == 0 && valid) *slot = position;
+  if (work.pass == 0) return;
+
+  bool won = valid && lane == 0 && *slot == position;
+  if (work.group != 1) {
+    has_won[threadIdx.x] = won;
+    __syncthreads();
+    won = has_won[threadIdx.x - lane];
+  }
+  unsigned last = 0;
+  if (won) {
+    for (std::size_t at = std::size_t{lane} * work.word_bytes; at < bytes;
+         at += std::size_t{work.group} * work.word_bytes) {
+      if (at < slot_at || at >= slot_at + 4) copy_word(to + at, from + at, work.word_bytes);
+    }
+    for (unsigned i = 0; i < 4; ++i) last |= static_cast<unsigned>(from[slot_at + i]) << 8 * i;
+    if (last < positions && last != position && index_at(work, last) == index) __threadfence_system();
+  }
+  if (work.group != 1) __syncthreads();
+  if (!won || lane != 0) return;
+  if (work.word_bytes > 4) return copy_word(to, from, work.word_bytes);
+  *slot = last;
+}
+
 kernel_registration<batch_kernels> batch_kernels_of_this_file(
-    batch_kernel_tables, {
-                             [](const batch_work& work, std::size_t blocks, hipStream_t stream) {
-                               return launch_work(batch_kernel<>, blocks, threads_per_block, work, stream);
-                             },
-                             [](const index_work& work, hipStream_t stream) {
-                               void (*const by_size[])(index_work) = {index_kernel<word<1>>, index_kernel<word<2>>,
-                                                                      index_kernel<word<4>>, index_kernel<word<8>>,
-                                                                      index_kernel<word<16>>};
-                               return launch_work(by_size[__builtin_ctz(work.word_bytes)],
-                                                  (work.count - 1) / (threads_per_block * words_per_thread) + 1,
-                                                  threads_per_block, work, stream);
-                             },
-                             query_kernels_usable,
-                         });
+    batch_kernel_tables,
+    {
+        [](const batch_work& work, std::size_t blocks, hipStream_t stream) {
+          return launch_work(batch_kernel<>, blocks, threads_per_block, work, stream);
+        },
+        [](const index_work& work, hipStream_t stream) {
+          void (*const by_size[])(index_work) = {index_kernel<word<1>>, index_kernel<word<2>>, index_kernel<word<4>>,
+                                                 index_kernel<word<8>>, index_kernel<word<16>>};
+          return launch_work(by_size[__builtin_ctz(work.word_bytes)],
+                             (work.count - 1) / (threads_per_block * words_per_thread) + 1, threads_per_block, work,
+                             stream);
+        },
+        [](const index_work& work, hipStream_t stream) {
+          const std::size_t threads = std::size_t{work.count / work.words.value} * work.group;
+          return launch_work(scatter_kernel<>, (threads - 1) / threads_per_block + 1, threads_per_block, work, stream);
+        },
+        query_kernels_usable,
+    });
 
 }  // namespace
 }  // namespace hipbuf::inline HIPBUF_RELEASE::detail

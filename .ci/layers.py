@@ -26,6 +26,7 @@ EXTENSIONS = {
     "pool": ["pool_options", "pool_stats"],
     "check": [],
     "batch": [],
+    "ipc": [],
     "report": ["memory_holder"],
     "rtc": ["rtc/program_options"],
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <unistd.h>
+#include <hipbuf/detail/ipc/shares.hpp>
 
 #include <cstdint>
 #include <hipbuf/buffer.hpp>
@@ -11,7 +12,6 @@
 #include <hipbuf/detail/memory/tracking.hpp>
 #include <memory>
 #include <mutex>
-#include <random>
 #include <tuple>
 
 namespace hipbuf::inline HIPBUF_RELEASE {
@@ -33,7 +33,9 @@ class ipc_handle {
     std::uint64_t offset = 0;
     std::uint64_t bytes = 0;
     std::uint64_t element = 0;
-    std::uint64_t token = 0;  ///< See process_token.
+    std::uint64_t token = 0;      ///< See process_token.
+    std::uint64_t record = 0;     ///< In the exporting process.
+    detail::share_ticket ticket;  ///< Of no buffer, if the memory is not the library's.
     std::int32_t process = 0;
     std::uint32_t read_only = 0;
   };
@@ -47,13 +49,15 @@ class ipc_handle {
 
 namespace detail {
 
-/// Random, since processes in other containers or on other nodes may have the same id.
-HIPBUF_DETAIL_SHARED inline std::uint64_t process_token() {
-  static const std::uint64_t token = std::uint64_t{std::random_device()()} << 32U | std::random_device()();
-  return token;
-}
+inline bool is_own(const ipc_handle::parts& p) { return p.token == process_token(); }
 
-inline bool is_own(const ipc_handle::parts& p) { return p.process == getpid() && p.token == process_token(); }
+/// Waits for the library's work on device memory, and for that of its last owner.
+inline void finish_work_on(const access& a, call_site where) {
+  if (a.record == nullptr || !a.record->is_stream_ordered()) synchronize_device(a.device, where);
+  if (a.record == nullptr) return;
+  require_no_captured_work(*a.record, true, "share", where);
+  wait_for_users(*a.record, -1, where);
+}
 
 inline ipc_handle share_section(const section& memory, std::size_t element, bool read_only, call_site where) {
   access a{memory};
@@ -61,9 +65,9 @@ inline ipc_handle share_section(const section& memory, std::size_t element, bool
   if (a.kind != memory_kind::device)
     fail<usage_error>(where, "only device memory can be shared, and this is managed or pinned");
   const device_scope scope(a.device, where);  // a handle remembers the current device
-  if (a.record != nullptr && a.record->is_stream_ordered()) {
-    synchronize_stream(a.record->source->stream_of(*a.record), where);  // the memory's last owner may have work there
-  }
+  finish_work_on(a, where);
+  raise_faults_after(
+      {.name = "share", .accesses = {&a, 1}, .stream = null_stream(a.device), .where = where, .streamless = true});
   const relaxed_capture relaxed(where);
   check_call(bind_driver(a.device), "hipSetDevice", where);
   hipDeviceptr_t base{};
@@ -77,6 +81,8 @@ inline ipc_handle share_section(const section& memory, std::size_t element, bool
                       memory.element,
                       element,
                       process_token(),
+                      reinterpret_cast<std::uintptr_t>(a.record),
+                      {},
                       getpid(),
                       read_only};
   check_call(hipPointerGetAttribute(&p.allocation_id, HIP_POINTER_ATTRIBUTE_BUFFER_ID, base), "hipPointerGetAttribute",
@@ -90,12 +96,24 @@ inline ipc_handle share_section(const section& memory, std::size_t element, bool
                       static_cast<void*>(memory.data));
   }
   check_call(status, "hipIpcGetMemHandle", where);
+  if (a.record != nullptr) p.ticket = shares::all().open(*a.record, where);
   return ipc_handle(p);
+}
+
+/// Keeps the exporting process from reusing the memory, for as long as the result lives.
+inline handle hold_shared(const ipc_handle::parts& p, call_site where) {
+  if (p.ticket.serial == 0) return {};
+  const share_file file(p.token, false);
+  if (!file && errno != ENOENT) fail<error>(where, "cannot open %s: %s", file.path().c_str(), std::strerror(errno));
+  if (handle held = file ? file.hold(p.ticket, where) : handle()) return held;
+  fail<hazard_error>(where,
+                     "the buffer that process %d shared cannot be mapped: it has been freed or moved, or that process "
+                     "has ended or does not have the /dev/shm of this node",
+                     p.process);
 }
 
 /// The start of another process's allocation, as mapped on the current device. Its parts share one mapping.
 HIPBUF_DETAIL_SHARED inline handle map_allocation(const ipc_handle::parts& p, int device, call_site where) {
-  if (is_own(p)) return {handle(), reinterpret_cast<void*>(p.base)};  // HIP would refuse
   struct mappings {
     std::mutex lock;
     detail::map<std::tuple<std::uint64_t, std::int32_t, std::uint64_t, std::uint64_t, int>, std::weak_ptr<void>> open;
@@ -122,9 +140,10 @@ HIPBUF_DETAIL_SHARED inline handle map_allocation(const ipc_handle::parts& p, in
 
 }  // namespace detail
 
-/// A handle to the elements of a device buffer or span, pooled or not. Keep the owner, unresized, until every mapping
-/// of it is gone. For a buffer that was made on a stream it waits for that stream, so the other process may write at
-/// once. It orders no other work: the processes must tell each other when theirs is complete.
+/// A handle to the elements of a device buffer or span, pooled or not. It waits for the library's work on the memory,
+/// so the other process may read or write at once. The processes must tell each other when later work is complete.
+///
+/// If the owner is freed or moves, mappings that exist keep the old memory, and no more can be made.
 /// @throws usage_error if HIP cannot share that memory, hazard_error if the span is stale, and hip_error if it fails.
 template <detail::operand Memory>
 [[nodiscard]] ipc_handle share(Memory&& memory, call_site where = call_site::here()) {
@@ -137,8 +156,8 @@ template <detail::operand Memory>
                                std::is_const_v<typename span::element_type>, where);
 }
 
-/// Owns a mapping of memory that a process shared, and gives its span. It is move-only. Destroying it waits for the
-/// device. With a const `T`, it only reads.
+/// Owns a mapping of memory that a process shared, and gives its span. It is move-only. Destroying one of another
+/// process's memory waits for the device. With a const `T`, it only reads.
 template <class T>
 class ipc_mapping {
   using buffer = device_buffer<std::remove_const_t<T>>;
@@ -149,7 +168,7 @@ class ipc_mapping {
 
   /// Maps the memory on the current device, which must be able to reach the device that holds it.
   /// @throws usage_error if it was shared with elements of another size, or as const and `T` is not; bytes suit all.
-  /// @throws hip_error if the runtime fails, as it does if the memory is gone or on another node.
+  /// @throws hazard_error if its owner has gone or is on another node, and hip_error if the runtime fails.
   explicit ipc_mapping(const ipc_handle& shared, call_site where = call_site::here()) {
     const ipc_handle::parts& p = parts_of(shared);
     if (p.bytes == 0) return;
@@ -162,26 +181,35 @@ class ipc_mapping {
     }
     if (p.read_only != 0 && !std::is_const_v<T>)
       detail::fail<usage_error>(where, "the memory was shared as const; map it as const");
-    int id = detail::current_device(where);
-    detail::handle mapped = detail::map_allocation(p, id, where);
-    std::byte* const data = static_cast<std::byte*>(mapped.get()) + p.offset;
-    if (detail::is_own(p)) detail::identify_address(data, id, id, where);
-    auto unmap = [kept = std::move(mapped)](std::byte* /*address*/) mutable { kept.reset(); };
-    const detail::request asked{p.bytes, sizeof(T), 1, where, id, nullptr, data};
-    elements_ = {detail::from_parts{},
-                 detail::foreign_source<decltype(unmap)>::hold("mapping of shared memory", asked,
-                                                               detail::memory_kind::device, std::move(unmap)),
-                 p.bytes / sizeof(T), id};
+    held_ = detail::hold_shared(p, where);
+    detail::is_own(p) ? view_own(p, where) : map_other(p, where);
   }
 
+  /// Leaves `other` empty.
+  ipc_mapping(ipc_mapping&& other) noexcept
+      : held_(std::move(other.held_)),
+        mapped_(std::move(other.mapped_)),
+        elements_(std::exchange(other.elements_, {})) {}
+  /// Ends this mapping, and leaves `other` empty.
+  ipc_mapping& operator=(ipc_mapping&& other) noexcept {
+    mapped_ = std::move(other.mapped_);
+    held_ = std::move(other.held_);
+    elements_ = std::exchange(other.elements_, {});
+    return *this;
+  }
+  ~ipc_mapping() = default;
+
   /// The elements.
-  [[nodiscard]] device_span<T> span() const& noexcept { return const_cast<buffer&>(elements_).span(); }
+  [[nodiscard]] device_span<T> span() const& noexcept { return elements_; }
   /// The number of elements.
   [[nodiscard]] std::size_t size() const noexcept { return elements_.size(); }
   /// Whether there are none.
   [[nodiscard]] bool empty() const noexcept { return elements_.empty(); }
   /// Ends the mapping.
-  void reset(call_site where = call_site::here()) noexcept { elements_.reset(where); }
+  void reset(call_site where = call_site::here()) noexcept {
+    mapped_.reset(where);
+    *this = {};
+  }
 
   /// @cond
   void span() const&& = delete;  // a view of a temporary owner would dangle
@@ -189,7 +217,33 @@ class ipc_mapping {
   /// @endcond
 
  private:
-  buffer elements_;
+  /// HIP would refuse to map it. With the owner's own tag, work through either is ordered as work on one buffer.
+  void view_own(const ipc_handle::parts& p, call_site where) {
+    auto* const record = reinterpret_cast<detail::allocation*>(p.record);
+    const detail::view_tag tag = held_ ? detail::shares::all().find(p.ticket, record) : detail::view_tag();
+    if (held_ && tag.record == nullptr) detail::refuse_stale_view({}, "ipc_mapping", where);
+    elements_ = {detail::from_parts{}, reinterpret_cast<T*>(p.base + p.offset), p.bytes / sizeof(T), tag};
+  }
+
+  void map_other(const ipc_handle::parts& p, call_site where) {
+    const int id = detail::current_device(where);
+    detail::handle all = detail::map_allocation(p, id, where);
+    std::byte* const data = static_cast<std::byte*>(all.get()) + p.offset;
+    auto unmap = [kept = std::move(all), held = std::move(held_)](std::byte* /*address*/) mutable {
+      kept.reset();
+      held.reset();
+    };
+    const detail::request asked{p.bytes, sizeof(T), 1, where, id, nullptr, data};
+    mapped_ = {detail::from_parts{},
+               detail::foreign_source<decltype(unmap)>::hold("mapping of shared memory", asked,
+                                                             detail::memory_kind::device, std::move(unmap)),
+               p.bytes / sizeof(T), id};
+    elements_ = mapped_.span();
+  }
+
+  detail::handle held_;  ///< For memory of this process.
+  buffer mapped_;        ///< For that of another.
+  device_span<T> elements_;
 };
 
 }  // namespace hipbuf::inline HIPBUF_RELEASE

@@ -19,7 +19,8 @@ endif()
 
 option(HIPBUF_BUILD_TESTS "Build the tests" ON)
 option(HIPBUF_BUILD_EXAMPLES "Build the examples" ON)
-option(HIPBUF_LINK_COMPILED "Build the tests and examples with hipbuf::compiled, which is quicker" OFF)
+option(HIPBUF_LINK_COMPILED "Build the tests and examples with hipbuf::compiled, which is quicker" ON)
+option(HIPBUF_TOOLCHAIN_TESTS "Add the tests that run a compiler or CMake: packages, the manual, compile errors" OFF)
 set(HIPBUF_BUILD_BENCHMARKS OFF CACHE STRING "Build the benchmarks, which need Google Benchmark: ON, OFF or IF_POSSIBLE")
 set(HIPBUF_TIMED_OPTIONS "" CACHE STRING "More compiler options for the examples and benchmarks, such as -O2")
 

@@ -1,6 +1,7 @@
 # Each folder is a project of its own, which registers its tests with add_test. Here they run again in checked mode.
 add_compile_options(${HIPBUF_TIMED_OPTIONS})
 hipbuf_add_folders(EXCEPT ${examples_left_out})
+hipbuf_header_only(add_arrays) # as the README has it
 foreach(folder IN LISTS folders)
   get_property(tests DIRECTORY ${folder} PROPERTY TESTS)
   if(tests)

@@ -4,7 +4,7 @@ if(HIPBUF_BUILD_BENCHMARKS STREQUAL "IF_POSSIBLE" AND NOT benchmark_FOUND)
   return()
 endif()
 find_package(benchmark REQUIRED)
-if(HIPBUF_TIMED_OPTIONS)
+if(HIPBUF_TIMED_OPTIONS OR NOT CMAKE_BUILD_TYPE STREQUAL "None")
   add_compile_options(${HIPBUF_TIMED_OPTIONS} -UHIPBUF_COMPILED) # the figures are of the default, header-only
 endif()
 include_directories(.)

@@ -1,9 +1,10 @@
 # How the project's own programs are built and handed to ctest.
 #
 # Labels: "checked" marks a second run with HIPBUF_CHECK=1, and "toolchain" a test that runs a compiler or CMake.
-# Of those, "gpu-compiler" marks the ones that a build for the simulator cannot do.
+# Those exist only with HIPBUF_TOOLCHAIN_TESTS. Of them, "gpu-compiler" marks the ones that a build for the simulator cannot do.
 
-option(HIPBUF_UNITY "Compile each test program as one file, which is quicker from scratch" OFF)
+option(HIPBUF_UNITY "Compile each test program as one file, which is quicker from scratch" ON)
+set(HIPBUF_HEADER_ONLY "" CACHE STRING "The test programs to which HIPBUF_LINK_COMPILED does not apply")
 option(HIPBUF_SLOW_DEVICE "Shrink the large tests and the examples' tests, for an emulated GPU" OFF)
 
 # Catch2 tags that become labels. Each names something that an emulator may lack; docs/testing.md has the reasons.
@@ -35,6 +36,18 @@ function(hipbuf_add_program name)
   endif()
   target_include_directories(${name} PRIVATE "${hipbuf_SOURCE_DIR}/tests")
   target_link_libraries(${name} PRIVATE hipbuf::hipbuf ${arg_LIBRARIES})
+endfunction()
+
+# hipbuf_header_only(<target>...)
+#
+# Takes back what HIPBUF_LINK_COMPILED has given the targets.
+function(hipbuf_header_only)
+  foreach(target IN LISTS ARGN)
+    get_target_property(libraries ${target} LINK_LIBRARIES)
+    list(TRANSFORM libraries REPLACE "^hipbuf::compiled$" hipbuf::hipbuf)
+    list(TRANSFORM libraries REPLACE "^hipbuf::rtc_compiled$" hipbuf::rtc)
+    set_property(TARGET ${target} PROPERTY LINK_LIBRARIES ${libraries})
+  endforeach()
 endfunction()
 
 # hipbuf_plain_sources(<target> <file>...)

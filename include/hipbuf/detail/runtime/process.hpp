@@ -2,6 +2,7 @@
 #pragma once
 
 #include <pthread.h>
+#include <hipbuf/detail/base/dispatch.hpp>
 
 #include <atomic>
 #include <cstdint>
@@ -15,8 +16,7 @@ namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
 inline constexpr int max_devices = 128;
 
-/// Something that the library starts on first need and keeps, such as a cache or worker threads. Code that
-/// every file has calls its members through pointers to them, for the reason that memory_source gives.
+/// Something that the library starts on first need and keeps, such as a cache or worker threads.
 struct service {
   service* next = nullptr;
   /// Gives back idle memory of that kind and device, before an allocation fails.
@@ -24,7 +24,7 @@ struct service {
   /// Gives back everything. The service must start again when next needed.
   virtual void shut_down() = 0;
   /// The last chance to call HIP or to join a thread.
-  virtual void at_exit() { (this->*&service::shut_down)(); }
+  virtual void at_exit() { dispatch<&service::shut_down>(*this); }
 
  protected:
   ~service() = default;
@@ -39,11 +39,13 @@ struct process_state {
   std::atomic<bool> exiting{false};
   std::atomic<bool> forked{false};                 ///< In a forked child, where any lock may be held for good.
   std::atomic<bool> knows_foreign_streams{false};  ///< A non-blocking one, whose capture nothing would show.
-  std::atomic<bool> end_scheduled{false};          ///< The observer will be told that the program has ended.
+  std::atomic<bool> end_scheduled{false};          ///< See program_end.hpp.
   std::atomic<int> device_count{0};
   std::atomic<stream_observer*> observing{nullptr};
-  /// Throws an error that a kernel has left behind on a stream or, with `whole_device`, on any of its device.
-  std::atomic<void (*)(const stream_info&, bool whole_device, call_site)> fault_check{nullptr};
+  /// Each throws an error that was left behind on a stream or, with `whole_device`, on any of its device.
+  using fault_check = void (*)(const stream_info&, bool whole_device, call_site);
+  std::atomic<fault_check> kernel_faults{nullptr};
+  std::atomic<fault_check> callback_faults{nullptr};
   std::atomic<std::size_t> queued_tasks{0};
   std::atomic<host_task*> finished_tasks{nullptr};
   std::atomic<service*> services{nullptr};
@@ -80,15 +82,10 @@ HIPBUF_DETAIL_PER_LIBRARY inline const bool sharing_checked = stay_loaded_if_sha
 
 /// For a plug-in with a state of its own, before it leaves something with a stream that another library made.
 HIPBUF_DETAIL_PER_LIBRARY inline void stay_loaded_for(const stream_info& s) noexcept {
-  if (s.state != nullptr && s.state->owner != &process()) stay_loaded();
+  if (s.state != nullptr && s.state->made_in != &process()) stay_loaded();
 }
 
 inline stream_observer* active_stream_observer() { return process().observing.load(std::memory_order_acquire); }
-
-/// Follows a wait that the program asked for. Those of destructors leave the error to it.
-inline void raise_faults(const stream_info& s, call_site where, bool whole_device = false) {
-  if (const auto check = process().fault_check.load(std::memory_order_acquire)) check(s, whole_device, where);
-}
 
 /// The one `Service` of the process, made on first use.
 template <class Service, class... Arguments>
@@ -105,7 +102,8 @@ Service* start_service(Arguments... arguments) {
     return std::atexit([] {
              process_state& state = process();
              if (state.exiting) return;
-             for (service* s = state.services; s != nullptr; s = s->next) or_report([&] { (s->*&service::at_exit)(); });
+             for (service* s = state.services; s != nullptr; s = s->next)
+               or_report([&] { dispatch<&service::at_exit>(*s); });
              state.exiting = true;
            }) == 0;
   }();

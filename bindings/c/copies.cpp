@@ -53,8 +53,10 @@ hipbuf_status copy_members(hipbuf_batch id, const hipbuf_stream* on, bool wait) 
   return status_of([&](call_site where) {
     const optional_stream s(on, where);
     const batches::use b = batches::find(id.id, where);
-    const std::shared_lock lock(b->lock);
-    run_batch(*b->members, {wait ? "copy" : "copy_async", s.info(), wait, where});
+    with_shortage_handler(s.info(), where, [&](const stream_info* kept, bool) {
+      const std::shared_lock lock(b->lock);
+      run_batch(*b->members, {wait ? "copy" : "copy_async", kept, wait, where});
+    });
   });
 }
 

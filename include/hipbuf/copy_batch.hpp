@@ -43,9 +43,14 @@ class copy_batch {
   void clear() noexcept { members_.reset(); }
 
   /// @cond
-  friend void run_copies(const copy_batch& b, const detail::call_options& how) {
-    if (how.stream != nullptr) detail::require_open(*how.stream, how.where);
-    if (b.members_) detail::run_batch(b.members_, how);
+  friend void run_copies(const copy_batch& b, detail::call_options how) {
+ if (how.stream != nullptr) detail::require_open(*how.stream, how.where);
+    const std::shared_ptr<detail::batch> members = b.members_;  // the handler may destroy the batch
+    if (!members) return;
+    detail::with_shortage_handler(how.stream, how.where, [&](const detail::stream_info* s, bool) {
+      how.stream = s;
+      detail::run_batch(*members, how);
+    });
   }
   /// @endcond
 

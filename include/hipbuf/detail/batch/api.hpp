@@ -15,7 +15,7 @@ class graph_state;
 HIPBUF_DETAIL_ENTRY std::shared_ptr<batch> make_batch();
 HIPBUF_DETAIL_ENTRY void add_to_batch(batch& b, const section& from, const section& to, const call_options& how);
 HIPBUF_DETAIL_ENTRY std::size_t batch_size(const batch& b) noexcept;
-HIPBUF_DETAIL_ENTRY void run_batch(std::shared_ptr<batch> b, call_options how);
+HIPBUF_DETAIL_ENTRY void run_batch(batch& b, const call_options& how);
 
 // by_index.hpp
 HIPBUF_DETAIL_ENTRY void copy_by_index(const indexed_copy& copy, const call_options& how);

@@ -219,12 +219,6 @@ inline void add_to_batch(batch& b, const section& from, const section& to, const
   b.add(from, to, how);
 }
 inline std::size_t batch_size(const batch& b) noexcept { return b.size(); }
-/// The program's handler may run, change or destroy the batch between two tries.
-inline void run_batch(std::shared_ptr<batch> b, call_options how) {  // NOLINT(performance-unnecessary-value-param)
-  with_shortage_handler(how.stream, how.where, [&](const stream_info* s, bool) {
-    how.stream = s;
-    b->run(how);
-  });
-}
+inline void run_batch(batch& b, const call_options& how) { b.run(how); }
 
 }  // namespace hipbuf::inline HIPBUF_RELEASE::detail

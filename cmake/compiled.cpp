@@ -13,3 +13,5 @@
 #include <hipbuf/detail/batch/api.hpp>
 #include <hipbuf/detail/report/api.hpp>
 // clang-format on
+
+#include <hipbuf/memory_report.hpp>

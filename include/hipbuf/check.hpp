@@ -6,7 +6,6 @@
 #include <hipbuf/detail/check/api.hpp>
 #include <hipbuf/stream.hpp>
 #include <hipbuf/view.hpp>
-#include <string>
 
 namespace hipbuf::inline HIPBUF_RELEASE {
 
@@ -75,10 +74,5 @@ inline void declare_wait(const stream_ref& waiter, const event& e, call_site whe
 /// @throws hazard_error for the first live buffer that was overrun or underrun. Freed ones go to the error handler.
 /// @throws hip_error if the runtime fails.
 inline void check_guards(call_site where = call_site::here()) { detail::check_guard_zones(where); }
-
-/// A table of live and peak bytes by the line that allocated them. Without checked mode, a line that says so.
-[[nodiscard]] inline std::string allocation_table(call_site where = call_site::here()) {
-  return detail::allocation_sites(where);
-}
 
 }  // namespace hipbuf::inline HIPBUF_RELEASE

@@ -15,12 +15,12 @@
 #include <hipbuf/gather.hpp>
 #include <hipbuf/graph.hpp>
 #include <hipbuf/launch.hpp>
-#include <hipbuf/memory_report.hpp>
 #include <hipbuf/out_of_memory_handler.hpp>
 #include <hipbuf/pinned_allocator.hpp>
 #include <hipbuf/pinned_region.hpp>
 #include <hipbuf/pitched_buffer.hpp>
 #include <hipbuf/pool.hpp>
+#include <hipbuf/report.hpp>
 #include <hipbuf/resource.hpp>
 #include <hipbuf/stream.hpp>
 #include <hipbuf/stream_set.hpp>

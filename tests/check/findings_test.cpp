@@ -160,17 +160,6 @@ TEST_CASE("checking does not make the host wait for a pooled buffer's work") {
   CHECK(busy.never_waited());
 }
 
-TEST_CASE("the table gives live and peak bytes for each line") {
-  std::vector<device_buffer<char>> held;
-  const int line = __LINE__ + 1;
-  while (held.size() < 3) held.push_back(device_buffer<char>(1111));  // NOLINT(modernize-use-emplace): for the line
-  held.pop_back();
-  const std::string table = hipbuf::allocation_table();
-  const std::size_t site = table.find("findings_test.cpp:" + std::to_string(line) + " (device buffer)");
-  REQUIRE(site != std::string::npos);
-  CHECK(contains(table.substr(table.rfind('\n', site), 44), "2222         3333      2        3"));
-}
-
 // The sanitizers replace malloc, and are slow.
 #if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
 TEST_CASE("the tracker's memory does not grow over a million operations") {

@@ -31,6 +31,22 @@ TEST_CASE("the report gives live bytes by line, the largest first, for every sou
   CHECK(contains(to_string(report), "in 3 buffers on device 0, from "));
 }
 
+TEST_CASE("the report keeps each line's peak, also after its memory is freed") {
+  std::vector<bytes> held;
+  const unsigned line = __LINE__ + 1;
+  while (held.size() < 3) held.push_back(bytes(1111));  // NOLINT(modernize-use-emplace): it hides the line
+  held.pop_back();
+  REQUIRE(hipbuf::memory_report().size() == 1);
+  CHECK(hipbuf::memory_report()[0].bytes == 2222);
+  held.clear();
+  std::vector<hipbuf::memory_holder> all = hipbuf::memory_report(hipbuf::report_lines::all);
+  std::erase_if(all, [&](const hipbuf::memory_holder& h) { return h.line != line; });
+  REQUIRE(all.size() == 1);
+  CHECK(all[0].bytes == 0);
+  CHECK(all[0].peak_bytes == 3333);
+  CHECK(all[0].made == 3);
+}
+
 TEST_CASE("a buffer that grows or is released is accounted for") {
   const hipbuf::stream s;
   bytes buffer(100, s);

@@ -1,6 +1,7 @@
 // Allocates in a known pattern, for trace_test.py. It never asks for a report.
 #include <cstdio>
 #include <hipbuf/hipbuf.hpp>
+#include <hipbuf/memory_report.hpp>
 #include <string_view>
 
 namespace {

@@ -274,7 +274,7 @@ std::vector<call> all_calls() {
       CALL(refused, hipbuf::capture(x.o, [] {}).launch(x.s)),
       CALL(uses_null_stream, hipbuf::copy(x.batch.add(x.plain, x.second))),
       // Checked mode
-      CALL(works, hipbuf::check_guards(), (void)hipbuf::allocation_table()),
+      CALL(works, hipbuf::check_guards()),
       CALL(works, hipbuf::declare_read(x.plain, x.s), hipbuf::declare_write(x.second, x.o), hipbuf::declare_wait(x.o)),
       CALL(works, hipbuf::declare_wait(x.on_o), hipbuf::declare_wait(x.o, x.s),
            hipbuf::declare_wait(device::current())),

@@ -3,14 +3,12 @@
 
 #include <hipbuf/detail/copy/api.hpp>
 #include <hipbuf/detail/memory/extensions.hpp>
-#include <string>
 
 namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
 // requests.hpp
 HIPBUF_DETAIL_ENTRY void declare_access(const section& memory, bool writes, const stream_info& s, call_site where);
 HIPBUF_DETAIL_ENTRY void check_guard_zones(call_site where);
-HIPBUF_DETAIL_ENTRY std::string allocation_sites(call_site where);
 
 }  // namespace hipbuf::inline HIPBUF_RELEASE::detail
 

@@ -8,6 +8,7 @@
 #include <hipbuf/detail/check/history.hpp>
 #include <hipbuf/detail/memory/address_index.hpp>
 #include <hipbuf/detail/runtime/foreign_code.hpp>
+#include <list>
 #include <string>
 #include <utility>
 #include <vector>
@@ -16,17 +17,15 @@ namespace hipbuf::inline HIPBUF_RELEASE::detail::checking {
 
 /// A line that allocates one kind of buffer.
 struct site {
-  site* next = nullptr;
   std::string file;  ///< A copy, since the line's library may be unloaded.
   unsigned line = 0;
   const char* kind = "";
   std::string label{};  ///< Empty, or a space and the name in quotes.
   /// A resource made them for another owner, which is the one to leak. At exit nothing goes back to a resource.
   bool for_resource = false;
-  std::size_t made = 0;
+
   std::size_t live = 0;
   std::size_t live_bytes = 0;
-  std::size_t peak_bytes = 0;
 };
 
 /// What a report says of a buffer, which stays true after it is freed.
@@ -76,10 +75,10 @@ class buffer_table {
         {&s, memory.data, asked.bytes, asked.element, pooled, {&record, record.generation.load()}, {}, {}},
         &s,
         ++serial_};
-    ++s.made;
+
     ++s.live;
     s.live_bytes += asked.bytes;
-    s.peak_bytes = std::max(s.peak_bytes, s.live_bytes);
+
     live_.insert(record);
     return *state_of(record);
   }
@@ -133,25 +132,23 @@ class buffer_table {
   }
 
   /// The sites, in the order of their first use.
-  [[nodiscard]] const site* sites() const noexcept { return sites_; }
+  [[nodiscard]] const std::list<site>& sites() const noexcept { return sites_; }
 
  private:
   static constexpr std::size_t remembered = 4096;
 
   site& site_of(call_site where, const char* kind, const std::string& label) {
     const bool for_resource = inside_resource != resource_call::none;
-    site** link = &sites_;
-    for (; *link != nullptr; link = &(*link)->next) {
-      site& s = **link;
+    for (site& s : sites_) {
       if (s.line == where.line() && s.file == where.file_name() && std::strcmp(s.kind, kind) == 0 && s.label == label &&
           s.for_resource == for_resource)
         return s;
     }
-    return *(*link = new site{nullptr, where.file_name(), where.line(), kind, label, for_resource});
+    return sites_.emplace_back(site{where.file_name(), where.line(), kind, label, for_resource});
   }
 
   address_index live_;
-  site* sites_ = nullptr;
+  std::list<site> sites_;
   std::size_t serial_ = 0;
   std::size_t frees_ = 0;
   buffer_info freed_[remembered];

@@ -230,11 +230,6 @@ class checker final : public observer, public service {
   }
 
   /// Calls `visit` for each site.
-  template <class Visit>
-  void each_site(Visit visit) {
-    const std::lock_guard lock(lock_);
-    for (const site* s = buffers_.sites(); s != nullptr; s = s->next) visit(*s);
-  }
 
   [[gnu::cold]] void shut_down() override { guards_.shut_down(); }
 
@@ -245,9 +240,10 @@ class checker final : public observer, public service {
   }
 
   [[gnu::cold]] void program_ended() noexcept override {
-    each_site([](const site& s) {
+    const std::lock_guard lock(lock_);
+    for (const site& s : buffers_.sites()) {
       if (s.live != 0 && !s.for_resource) or_report([&] { found_leak(s); });
-    });
+    }
   }
 
  private:

@@ -21,9 +21,9 @@ inline std::string holders_text(const std::vector<memory_holder>& holders) {
   std::string text;
   for (const memory_holder& h : holders) {
     text +=
-        format("\n%10s in %zu buffer%s %s, from %s:%u", byte_text(h.bytes).text, h.buffers, h.buffers == 1 ? "" : "s",
-               h.device < 0 ? "of pinned memory" : format("on device %d", h.device).c_str(),
-               h.file.empty() ? "?" : h.file.c_str(), h.line);
+        format("\n%10s in %zu buffer%s %s, from %s:%u (peak %s)", byte_text(h.bytes).text, h.buffers,
+               h.buffers == 1 ? "" : "s", h.device < 0 ? "of pinned memory" : format("on device %d", h.device).c_str(),
+               h.file.empty() ? "?" : h.file.c_str(), h.line, byte_text(h.peak_bytes).text);
   }
   return text;
 }
@@ -64,8 +64,9 @@ class accounts final : public usage_listener, public service {
     const auto site = sites_.try_emplace({asked.where.file_name(), asked.where.line(), place}).first;
     const buffer& b = live_[&record] = {site, asked.bytes, !record.source->traits.caches, ++made_};
     if (inside_resource != resource_call::none) made_by_resources_[record.base] = &record;
-    site->second.bytes += b.bytes;
+    site->second.add(b.bytes);
     ++site->second.buffers;
+    ++site->second.made;
     trace_life(b, format(R"("ph":"b","args":{"bytes":%zu,"kind":"%s"})", b.bytes, record.source->traits.name).c_str());
     count(place, as_signed(b.bytes), b.reserves ? as_signed(b.bytes) : 0);
   }
@@ -76,7 +77,7 @@ class accounts final : public usage_listener, public service {
     if (found == live_.end()) return;
     buffer& b = found->second;
     const std::size_t more = bytes - std::exchange(b.bytes, bytes);
-    b.site->second.bytes += more;
+    b.site->second.add(more);
     or_report([&] { count(std::get<int>(b.site->first), as_signed(more), 0); });
   }
 
@@ -113,23 +114,24 @@ class accounts final : public usage_listener, public service {
 
   [[nodiscard]] std::string ran_out(memory_kind kind, int device) override {
     shut_down();
-    std::vector<memory_holder> some = holders();
+    std::vector<memory_holder> some = holders(report_lines::live);
     std::erase_if(some, [&](const memory_holder& h) { return h.device != place_of(kind, device); });
     some.resize(std::min<std::size_t>(some.size(), 5));
     return some.empty() ? "" : "; the largest holders are:" + holders_text(some);
   }
 
   /// The largest first.
-  [[nodiscard]] std::vector<memory_holder> holders() {
+  [[nodiscard]] std::vector<memory_holder> holders(report_lines which) {
     std::vector<memory_holder> all;
     const std::lock_guard lock(lock_);
     for (const auto& [key, sum] : sites_) {
-      if (sum.buffers != 0)
-        all.push_back(
-            {std::get<std::string>(key), std::get<unsigned>(key), std::get<int>(key), sum.bytes, sum.buffers});
+      if (sum.buffers == 0 && which == report_lines::live) continue;
+      all.push_back({std::get<std::string>(key), std::get<unsigned>(key), std::get<int>(key), sum.bytes, sum.buffers,
+                     sum.peak, sum.made});
     }
     std::sort(all.begin(), all.end(), [](const memory_holder& a, const memory_holder& b) {
-      return std::tie(b.bytes, a.file, a.line, a.device) < std::tie(a.bytes, b.file, b.line, b.device);
+      return std::tie(b.bytes, b.peak_bytes, a.file, a.line, a.device) <
+             std::tie(a.bytes, a.peak_bytes, b.file, b.line, b.device);
     });
     return all;
   }
@@ -151,6 +153,10 @@ class accounts final : public usage_listener, public service {
   struct site_sum {
     std::size_t bytes = 0;
     std::size_t buffers = 0;
+    std::size_t peak = 0;
+    std::size_t made = 0;
+
+    void add(std::size_t more) noexcept { peak = std::max(peak, bytes += more); }
   };
   using site_table = map<std::tuple<std::string, unsigned, int>, site_sum>;
 
@@ -211,6 +217,6 @@ HIPBUF_DETAIL_SHARED inline accounts& the_accounts() {
 
 inline void offer_accounts() { the_accounts().stand_by(); }
 inline void require_accounts() { the_accounts().turn_on(); }
-inline std::vector<memory_holder> current_holders() { return the_accounts().holders(); }
+inline std::vector<memory_holder> current_holders(report_lines which) { return the_accounts().holders(which); }
 
 }  // namespace hipbuf::inline HIPBUF_RELEASE::detail

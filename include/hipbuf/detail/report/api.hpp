@@ -1,4 +1,4 @@
-// The functions of this folder that memory_report.hpp calls.
+// The functions of this folder that public headers call.
 #pragma once
 
 #include <hipbuf/detail/base/config.hpp>
@@ -11,7 +11,7 @@ namespace hipbuf::inline HIPBUF_RELEASE::detail {
 // accounts.hpp
 HIPBUF_DETAIL_ENTRY void offer_accounts();
 HIPBUF_DETAIL_ENTRY void require_accounts();
-HIPBUF_DETAIL_ENTRY std::vector<memory_holder> current_holders();
+HIPBUF_DETAIL_ENTRY std::vector<memory_holder> current_holders(report_lines which);
 HIPBUF_DETAIL_ENTRY std::string holders_text(const std::vector<memory_holder>& holders);
 
 }  // namespace hipbuf::inline HIPBUF_RELEASE::detail

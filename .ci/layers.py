@@ -15,7 +15,7 @@ RELEASE = "detail/base/release.hpp"
 CORE = {
     "base": ["call_site", "exceptions"],
     "view": ["order", "range", "device_span", "device_view", "host_span", "host_view", "grid_stride"],
-    "runtime": ["device", "device_limits", "version", "event", "error"],
+    "runtime": ["device", "device_limits", "version", "event", "error", "shutdown"],
     "memory": ["stream_ref", "resource"],
     "copy": [],
     "owner": [],

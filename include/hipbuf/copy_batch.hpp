@@ -30,8 +30,13 @@ class copy_batch {
   copy_batch& add(From&& source, To&& destination, call_site where = call_site::here()) {
     static_assert(detail::lasting<From>, "hipbuf: a temporary cannot be the source of a batch's copy");
     if (!members_) members_ = detail::make_batch();
-    const auto keep = [this](const auto&... all) { detail::add_to_batch(*members_, all...); };
-    detail::with_sections(source, std::forward<To>(destination), {"add", nullptr, false, where}, keep, keep);
+    if constexpr (detail::check_copy<From, To>()) {
+      const detail::call_options how{"add", nullptr, false, where};
+      const auto [from, to] = detail::sides_of(detail::view_of(source), detail::view_of(destination), how);
+      if (detail::is_view<std::remove_const_t<decltype(from)>> || !from.empty()) {
+        detail::add_to_batch(*members_, detail::section_of(from), detail::section_of(to), how);
+      }
+    }
     return *this;
   }
 
@@ -44,7 +49,7 @@ class copy_batch {
 
   /// @cond
   friend void run_copies(const copy_batch& b, detail::call_options how) {
- if (how.stream != nullptr) detail::require_open(*how.stream, how.where);
+    if (how.stream != nullptr) detail::require_open(*how.stream, how.where);
     const std::shared_ptr<detail::batch> members = b.members_;  // the handler may destroy the batch
     if (!members) return;
     detail::with_shortage_handler(how.stream, how.where, [&](const detail::stream_info* s, bool) {

@@ -9,6 +9,7 @@
 #include <hipbuf/detail/runtime/peer_table.hpp>
 #include <hipbuf/device_limits.hpp>
 #include <hipbuf/error.hpp>
+#include <hipbuf/shutdown.hpp>
 #include <hipbuf/version.hpp>
 #include <string>
 #include <string_view>
@@ -193,14 +194,6 @@ class [[nodiscard]] device_guard {
   int number = 0;
   detail::check_call(hipRuntimeGetVersion(&number), "hipRuntimeGetVersion", where);
   return {detail::split_version(number).major, detail::split_version(number).minor};
-}
-
-/// Joins the library's threads and gives back all that it keeps for reuse. The library starts again on next use.
-/// Call it before `hipDeviceReset`, while no other thread is using the library.
-/// @throws hip_error if the runtime fails.
-inline void shutdown() {
-  detail::destroy_finished_tasks();
-  for (detail::service* s = detail::process().services; s != nullptr; s = s->next) s->shut_down();
 }
 
 }  // namespace hipbuf::inline HIPBUF_RELEASE

@@ -51,9 +51,8 @@ class graph {
 template <std::invocable Function>
 [[nodiscard]] graph capture(const stream_ref& s, Function&& function, call_site where = call_site::here()) {
   detail::require_open(info_of(s), where);
-  auto call = [&] { (void)std::forward<Function>(function)(); };
-  const auto work = [](void* context) { (*static_cast<decltype(call)*>(context))(); };
-  return {detail::from_parts{}, detail::capture_graph(detail::stream_info(info_of(s)), work, &call, where)};
+  const auto work = [&] { (void)std::forward<Function>(function)(); };
+  return {detail::from_parts{}, detail::capture_graph(detail::stream_info(info_of(s)), work, where)};
 }
 
 }  // namespace hipbuf::inline HIPBUF_RELEASE

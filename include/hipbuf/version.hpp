@@ -12,11 +12,7 @@ struct version {
   int major = 0;  ///< The part before the dot.
   int minor = 0;  ///< The part after it.
   /// Orders by `major`, then `minor`.
-  friend std::strong_ordering operator<=>(version a, version b) noexcept {
-    return a.major != b.major ? a.major <=> b.major : a.minor <=> b.minor;
-  }
-  /// Compares both parts.
-  friend bool operator==(version a, version b) noexcept { return a.major == b.major && a.minor == b.minor; }
+  friend std::strong_ordering operator<=>(const version&, const version&) = default;
 };
 
 }  // namespace hipbuf::inline HIPBUF_RELEASE

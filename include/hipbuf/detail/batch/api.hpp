@@ -1,6 +1,7 @@
 // The functions of this folder that public headers call. A device-compiled file also gets its kernels here.
 #pragma once
 
+#include <hipbuf/detail/base/function_ref.hpp>
 #include <hipbuf/detail/batch/indexed_copy.hpp>
 #include <hipbuf/detail/batch/kernels.hpp>
 #include <hipbuf/detail/copy/api.hpp>
@@ -21,7 +22,7 @@ HIPBUF_DETAIL_ENTRY void run_batch(batch& b, const call_options& how);
 HIPBUF_DETAIL_ENTRY void copy_by_index(const indexed_copy& copy, const call_options& how);
 
 // graph_state.hpp
-HIPBUF_DETAIL_ENTRY std::shared_ptr<graph_state> capture_graph(const stream_info& s, void (*work)(void*), void* context,
+HIPBUF_DETAIL_ENTRY std::shared_ptr<graph_state> capture_graph(const stream_info& s, function_ref<void()> work,
                                                                call_site where);
 HIPBUF_DETAIL_ENTRY void launch_captured(graph_state& graph, const stream_info& s, call_site where);
 

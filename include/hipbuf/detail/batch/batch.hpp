@@ -44,24 +44,18 @@ class batch {
     if (sides_.empty()) return;
     if (const std::lock_guard lock(lock_); summary_.empty()) summarise();
     for (access a : summary_) locate_by_tag(a, how.name, how.where);
-    one_run now{this, sides_};
+    one_run now{sides_};
     std::vector<access> current;
     if (std::any_of(summary_.begin(), summary_.end(), is_plain_host_range)) {
       now.sides = current = sides_;
       now.as_planned = locate_again(current, how.where);
     }
-    run_located(
-        how, active_observer() != nullptr || !current.empty() ? now.sides : summary_,
-        [](const operation& op, const void* context) {
-          const auto& given = *static_cast<const one_run*>(context);
-          given.self->enqueue(op, given);
-        },
-        &now);
+    run_located(how, active_observer() != nullptr || !current.empty() ? now.sides : summary_,
+                [&](const operation& op) { enqueue(op, now); });
   }
 
  private:
   struct one_run {
-    batch* self;
     std::span<access> sides;
     bool as_planned = true;  ///< A kernel still reaches all that it did when the members were added.
   };
@@ -197,8 +191,9 @@ class batch {
       fail<usage_error>(op.where, "member %zu of the batch cannot be captured: it would run on the host", member);
     }
     const int device = device_for(op.accesses, op.stream.device);
-    device == op.stream.device ? enqueue_section_copy(op, nullptr)
-                               : enqueue_elsewhere(op, device, enqueue_section_copy, nullptr);
+    device == op.stream.device
+        ? enqueue_section_copy(op)
+        : enqueue_elsewhere(op, device, [](const operation& moved) { enqueue_section_copy(moved); });
   }
 
   std::deque<kept_access> kept_;

@@ -31,10 +31,7 @@ class index_call {
     const std::span<access> used(accesses, call_.values != 0 ? 3 : 2);
     locate_all(how_, used);
     require_usable(used);
-    run_allocating(
-        how_, used,
-        [](const operation& op, const void* self) { static_cast<index_call*>(const_cast<void*>(self))->enqueue(op); },
-        this);
+    run_allocating(how_, used, [this](const operation& op) { enqueue(op); });
     if (own_slot_ && own_slot_->is_raised()) own_slot_->raise(how_.where);
   }
 

@@ -58,9 +58,9 @@ class open_captures final : public open_recorders {
 
 class graph_state {
  public:
-  /// Captures what `work(context)` queues on `s`.
-  graph_state(const stream_info& s, void (*work)(void*), void* context, call_site where) : contents_(s) {
-    const handle captured = record(s, work, context, where);
+  /// Captures what `work` queues on `s`.
+  graph_state(const stream_info& s, function_ref<void()> work, call_site where) : contents_(s) {
+    const handle captured = record(s, work, where);
     const device_scope scope(s.device, where);
     const relaxed_capture relaxed(where);
     hipGraphExec_t native = nullptr;
@@ -110,7 +110,7 @@ class graph_state {
     is_captured(last_, where) ? synchronize_device(s.device, where) : order_after(s, last_, where);
   }
 
-  handle record(const stream_info& s, void (*work)(void*), void* context, call_site where) {
+  handle record(const stream_info& s, function_ref<void()> work, call_site where) {
     unsigned long long id = 0;
     {
       const device_scope scope(s.device, where);
@@ -121,7 +121,7 @@ class graph_state {
     try {
       const auto number = [&] { return device_scope(s.device, where), capture_of(s, "capture", where); };
       open_captures::all().add(id = number(), contents_);
-      work(context);
+      work();
     } catch (...) {
       try {
         (void)finish(s, id, where);
@@ -167,13 +167,12 @@ class graph_state {
   stream_info last_;  ///< The last launch is complete when this is.
 };
 
-inline std::shared_ptr<graph_state> capture_graph(const stream_info& s, void (*work)(void*), void* context,
-                                                  call_site where) {
+inline std::shared_ptr<graph_state> capture_graph(const stream_info& s, function_ref<void()> work, call_site where) {
   // With a deleter whose type names the destructor, g++ would compile all this for any shared_ptr.
   void (*const destroy)(graph_state*) = [](graph_state* dying) {
     inside_callback(process()) ? defer([dying] { delete dying; }) : delete dying;
   };
-  return {new graph_state(s, work, context, where), destroy};
+  return {new graph_state(s, work, where), destroy};
 }
 
 inline void launch_captured(graph_state& graph, const stream_info& s, call_site where) { graph.launch(s, where); }

@@ -11,7 +11,7 @@ namespace hipbuf::inline HIPBUF_RELEASE::detail {
 HIPBUF_DETAIL_ENTRY void copy_span(const section& from, const section& to, const call_options& how);
 HIPBUF_DETAIL_ENTRY void fill_span(const section& to, const void* value, std::size_t size, const call_options& how);
 
-// staging.hpp
+// huge_pages.hpp
 HIPBUF_DETAIL_ENTRY void fault_in(void* fresh, std::size_t bytes, call_site where);
 
 // section_copy.hpp
@@ -21,5 +21,6 @@ HIPBUF_DETAIL_ENTRY void fill_section(const section& to, const void* value, cons
 }  // namespace hipbuf::inline HIPBUF_RELEASE::detail
 
 #ifndef HIPBUF_COMPILED
+#include <hipbuf/detail/copy/huge_pages.hpp>
 #include <hipbuf/detail/copy/section_copy.hpp>
 #endif

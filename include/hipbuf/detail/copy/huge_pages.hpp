@@ -2,7 +2,7 @@
 #pragma once
 
 #include <sys/mman.h>
-#include <hipbuf/detail/base/release.hpp>
+#include <hipbuf/detail/copy/staging.hpp>
 
 #include <algorithm>
 #include <cstdint>
@@ -34,5 +34,14 @@ class huge_pages {
   std::byte* first_;
   std::size_t count_;
 };
+
+/// Has the workers, if they are free, fault in fresh memory. Whatever fails is left to the first write.
+inline void fault_in(void* fresh, std::size_t bytes, call_site where) {
+  constexpr std::size_t six_threads_worth = 576 * kibibyte;  // more would only contend in the kernel
+  huge_pages pages(static_cast<std::byte*>(fresh), bytes);
+  if (const auto turn = the_stager().take_turn(where)) {
+    the_stager().share_out(huge_pages::fault_in, &pages, pages.count(), std::min(bytes, six_threads_worth));
+  }
+}
 
 }  // namespace hipbuf::inline HIPBUF_RELEASE::detail

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <atomic>
+#include <bit>
 #include <hipbuf/detail/copy/kernel_registry.hpp>
 #include <hipbuf/detail/view/shape.hpp>
 
@@ -18,7 +19,7 @@ struct divisor {
 
   divisor() = default;
   explicit divisor(std::size_t d) noexcept : value(static_cast<unsigned>(d)) {
-    if (d > 1) shift = static_cast<unsigned>(64 - __builtin_clzll(d - 1));
+    if (d > 1) shift = static_cast<unsigned>(std::bit_width(d - 1));
     magic = static_cast<unsigned>((((std::uint64_t{1} << shift) - d) << 32) / d + 1);
   }
 

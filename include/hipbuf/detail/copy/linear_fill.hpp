@@ -93,8 +93,7 @@ struct pattern {
 }
 
 /// Queues the fill of one span. `context` is its pattern.
-inline void enqueue_span_fill(const operation& op, const void* context) {
-  const pattern value = *static_cast<const pattern*>(context);
+inline void enqueue_span_fill(const operation& op, const pattern& value) {
   const access& target = op.accesses[0];
   std::byte* const to = target.memory.data;
   const std::size_t bytes = target.memory.element;
@@ -108,7 +107,7 @@ inline void enqueue_span_fill(const operation& op, const void* context) {
 inline void fill_span(const section& to, const void* value, std::size_t size, const call_options& how) {
   const pattern repeated(value, size);
   access target{to, true};
-  run_operation(how, {&target, 1}, enqueue_span_fill, &repeated);
+  run_operation(how, {&target, 1}, [&](const operation& op) { enqueue_span_fill(op, repeated); });
 }
 
 }  // namespace hipbuf::inline HIPBUF_RELEASE::detail

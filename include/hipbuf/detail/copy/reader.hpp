@@ -1,4 +1,5 @@
-// Brings elements to the host, for `to_host` and `element`.
+// Brings elements to the host, for `to_host` and `element`. Spans and views, which come before any copy, find these
+// functions by their arguments' namespace.
 #pragma once
 
 #include <bit>
@@ -31,39 +32,36 @@ std::vector<T> make_vector(std::size_t n, call_site where) {
   }
 }
 
-template <class T>
-struct reader<T, std::enable_if_t<sizeof(T*) != 0>> {
+template <class T, class V>
+std::vector<std::remove_cv_t<T>> read_all(const V& from, const stream_ref* s, call_site where) {
   using value = std::remove_cv_t<T>;
   using stored = std::conditional_t<std::is_same_v<value, bool>, unsigned char, value>;  // vector<bool> has no data()
-
-  template <class V>
-  static std::vector<value> all(const V& from, const stream_ref* s, call_site where) {
-    std::vector<stored> result = make_vector<stored>(from.size(), where);
-    auto* const data = reinterpret_cast<value*>(result.data());
-    const call_options how{"to_host", s != nullptr ? &info_of(*s) : nullptr, true, where};
-    if constexpr (is_view<V>) {
-      const auto packed = shape<V::rank()>::packed(order::row_major, shape_of(from).extents, sizeof(T), where);
-      transfer(from, host_view<value, V::rank()>(from_parts{}, data, packed, {}), how);
-    } else {
-      transfer(from, host_span<value>(from_parts{}, data, result.size(), {}), how);
-    }
-    if constexpr (std::is_same_v<value, stored>) {
-      return result;
-    } else {
-      return {result.begin(), result.end()};
-    }
+  std::vector<stored> result = make_vector<stored>(from.size(), where);
+  auto* const data = reinterpret_cast<value*>(result.data());
+  const call_options how{"to_host", s != nullptr ? &info_of(*s) : nullptr, true, where};
+  if constexpr (is_view<V>) {
+    const auto packed = shape<V::rank()>::packed(order::row_major, shape_of(from).extents, sizeof(T), where);
+    transfer(from, host_view<value, V::rank()>(from_parts{}, data, packed, {}), how);
+  } else {
+    transfer(from, host_span<value>(from_parts{}, data, result.size(), {}), how);
   }
-
-  template <class Span>
-  static value one(const Span& from, count i, const stream_ref* s) {
-    if (i >= from.size()) fail<bounds_error>(i.where, "there is no element %zu among %zu", i.value, from.size());
-    struct alignas(T) room {
-      std::byte bytes[sizeof(T)];
-    } found{};
-    transfer(from.subspan(i, 1), host_span<value>(from_parts{}, reinterpret_cast<value*>(&found), 1, {}),
-             {"element", s != nullptr ? &info_of(*s) : nullptr, true, i.where});
-    return std::bit_cast<value>(found);
+  if constexpr (std::is_same_v<value, stored>) {
+    return result;
+  } else {
+    return {result.begin(), result.end()};
   }
-};
+}
+
+template <class T, class Span>
+std::remove_cv_t<T> read_one(const Span& from, count i, const stream_ref* s) {
+  using value = std::remove_cv_t<T>;
+  if (i >= from.size()) fail<bounds_error>(i.where, "there is no element %zu among %zu", i.value, from.size());
+  struct alignas(T) room {
+    std::byte bytes[sizeof(T)];
+  } found{};
+  transfer(from.subspan(i, 1), host_span<value>(from_parts{}, reinterpret_cast<value*>(&found), 1, {}),
+           {"element", s != nullptr ? &info_of(*s) : nullptr, true, i.where});
+  return std::bit_cast<value>(found);
+}
 
 }  // namespace hipbuf::inline HIPBUF_RELEASE::detail

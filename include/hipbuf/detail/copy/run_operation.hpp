@@ -1,6 +1,7 @@
 // The one way in for every copy and fill: it chooses the stream, tracks the memory, queues the work and waits.
 #pragma once
 
+#include <hipbuf/detail/base/function_ref.hpp>
 #include <hipbuf/detail/copy/call_options.hpp>
 #include <hipbuf/detail/memory/shortage_handler.hpp>
 #include <hipbuf/detail/memory/tracking.hpp>
@@ -9,12 +10,11 @@
 namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
 /// Queues a tracked operation on its stream, whose device is current, or does it now if it is `on_host`.
-using enqueue_function = void (*)(const operation& op, const void* context);
+using enqueue_function = function_ref<void(const operation&)>;
 
 /// Queues work in the order of the operation's stream, on a stream of another device. AMD may reroute a copy from a
 /// stream of another device than its memory's, and lose its order.
-[[gnu::noinline]] inline void enqueue_elsewhere(const operation& op, int device, enqueue_function work,
-                                                const void* context) {
+[[gnu::noinline]] inline void enqueue_elsewhere(const operation& op, int device, enqueue_function work) {
   const call_site where = op.where;
   // A stream that joins a capture stays in it to the end, so the shared helper must not.
   const bool captured = is_capturing(op.stream, where);
@@ -24,7 +24,7 @@ using enqueue_function = void (*)(const operation& op, const void* context);
   try {
     order_unobserved(running.stream, op.stream, where);
     const device_scope there(device, where);
-    work(running, context);
+    work(running);
     order_unobserved(op.stream, running.stream, where);
   } catch (...) {
     wait_ignoring_errors(running.stream);  // nobody else would wait for what was queued before the failure
@@ -44,8 +44,7 @@ inline int device_for(std::span<const access> accesses, int preferred) noexcept 
 }
 
 /// Carries out an operation whose accesses are located.
-[[gnu::noinline]] inline void run_located(const call_options& how, std::span<access> accesses, enqueue_function work,
-                                          const void* context) {
+[[gnu::noinline]] inline void run_located(const call_options& how, std::span<access> accesses, enqueue_function work) {
   const call_site where = how.where;
   operation op{how.name, accesses, {}, where, how.intent, how.stream == nullptr};
   if (!op.streamless) op.stream = *how.stream;
@@ -60,7 +59,7 @@ inline int device_for(std::span<const access> accesses, int preferred) noexcept 
   op.on_host = host_only && wait;
   if (device < 0) {  // no stream and no device
     track_accesses(op);
-    return work(op, context);
+    return work(op);
   }
   if (op.streamless) op.stream = null_stream(device);
 
@@ -78,9 +77,9 @@ inline int device_for(std::span<const access> accesses, int preferred) noexcept 
   op.waits = wait;
   try {
     if (op.on_host || device == op.stream.device) {
-      work(op, context);
+      work(op);
     } else {
-      enqueue_elsewhere(op, device, work, context);
+      enqueue_elsewhere(op, device, work);
     }
     if (wait && !op.on_host) synchronize_here(op.stream, where);
   } catch (...) {
@@ -91,13 +90,13 @@ inline int device_for(std::span<const access> accesses, int preferred) noexcept 
 }
 
 /// The same for work that allocates, so that the program's handler may come between two tries.
-inline void run_allocating(call_options how, std::span<access> accesses, enqueue_function work, const void* context) {
+inline void run_allocating(call_options how, std::span<access> accesses, enqueue_function work) {
   with_shortage_handler(how.stream, how.where, [&](const stream_info* s, bool is_retry) {
     how.stream = s;
     for (const access& a : accesses) {
       if (is_retry && a.record != nullptr) require_current({a.record, a.generation}, how.name, how.where);
     }
-    run_located(how, accesses, work, context);
+    run_located(how, accesses, work);
   });
 }
 
@@ -106,10 +105,10 @@ inline void locate_all(const call_options& how, std::span<access> accesses) {
 }
 
 /// Carries out a copy or a fill that allocates nothing. The last access is the destination.
-[[gnu::noinline]] inline void run_operation(const call_options& how, std::span<access> accesses, enqueue_function work,
-                                            const void* context = nullptr) {
+[[gnu::noinline]] inline void run_operation(const call_options& how, std::span<access> accesses,
+                                            enqueue_function work) {
   locate_all(how, accesses);
-  run_located(how, accesses, work, context);
+  run_located(how, accesses, work);
 }
 
 }  // namespace hipbuf::inline HIPBUF_RELEASE::detail

@@ -139,7 +139,7 @@ inline route route_of(const access& from, const access& to) noexcept {
   return from.kind == memory_kind::pinned ? route::from_pinned : route::with_pageable;
 }
 
-inline void enqueue_section_copy(const operation& op, const void* /*context*/) {
+inline void enqueue_section_copy(const operation& op) {
   const access& from = op.accesses[0];
   const access& to = op.accesses[1];
   const copy_shape s = shape_of_copy(from.memory, to.memory);
@@ -167,18 +167,18 @@ inline void enqueue_section_copy(const operation& op, const void* /*context*/) {
   }
 }
 
-/// Queues the fill of a section. `context` is its value, one element long.
-inline void enqueue_section_fill(const operation& op, const void* context) {
+/// Queues the fill of a section. `value` is its value, one element long.
+inline void enqueue_section_fill(const operation& op, const void* value) {
   const access& target = op.accesses[0];
   const std::size_t element = target.memory.element;
   copy_shape s = shape_of_copy(target.memory, target.memory);
   for (std::size_t i = 0; i < s.rank; ++i) s.axes[i].from = 0;
   if (target.on_device()) {  // fill the first run, and copy it to the others
-    fill_on_device(s.to, s.run, {context, element}, op.stream, op.where);
+    fill_on_device(s.to, s.run, {value, element}, op.stream, op.where);
     if (s.rank != 0) move_directly(s, hipMemcpyDeviceToDevice, op.stream, op.where);
     return;
   }
-  const auto fill = [s, value = std::string(static_cast<const char*>(context), element)] {
+  const auto fill = [s, value = std::string(static_cast<const char*>(value), element)] {
     const pattern repeated(value.data(), value.size());
     each_index(s, 0, [&](const std::byte* /*from*/, std::byte* to) { fill_on_host(to, s.run, repeated); });
   };
@@ -218,7 +218,7 @@ inline void copy_section(const section& from, const section& to, const call_opti
   if (!check_sections(from, to, how)) return;
   access accesses[] = {{from}, {to, true}};
   locate_all(how, accesses);
-  run_allocating(how, accesses, enqueue_section_copy, nullptr);
+  run_allocating(how, accesses, [](const operation& op) { enqueue_section_copy(op); });
 }
 
 inline void fill_section(const section& to, const void* value, const call_options& how) {
@@ -227,7 +227,7 @@ inline void fill_section(const section& to, const void* value, const call_option
                        extents_text(to).c_str());
   }
   access target{to, true};
-  run_operation(how, {&target, 1}, enqueue_section_fill, value);
+  run_operation(how, {&target, 1}, [&](const operation& op) { enqueue_section_fill(op, value); });
 }
 
 }  // namespace hipbuf::inline HIPBUF_RELEASE::detail

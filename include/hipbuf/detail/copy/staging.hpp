@@ -2,11 +2,8 @@
 #pragma once
 
 #include <algorithm>
-#include <ctime>
 #include <hipbuf/detail/base/environment.hpp>
-#include <hipbuf/detail/copy/huge_pages.hpp>
 #include <hipbuf/detail/copy/staged_copy.hpp>
-#include <hipbuf/detail/copy/staging_trials.hpp>
 #include <hipbuf/detail/copy/worker_pool.hpp>
 #include <hipbuf/detail/memory/hip_calls.hpp>
 #include <hipbuf/detail/runtime/handle.hpp>
@@ -19,44 +16,29 @@ namespace hipbuf::inline HIPBUF_RELEASE::detail {
 /// link is busy anyway and a wait would tie unrelated streams together.
 class stager final : public service {
  public:
-  /// Copies `bytes` from `offset` on, of a copy that the caller describes by `context`: by `carry_out` if `staged`, and
-  /// else by queueing it for the runtime.
-  using part_copier = void (*)(const void* context, std::size_t offset, std::size_t bytes, bool staged);
+  /// The members below `run` are for whoever holds this lock, which is not taken if another thread has it.
+  [[nodiscard]] std::unique_lock<std::mutex> take_turn(call_site where) {
+    std::unique_lock lock(lock_, std::try_to_lock);
+    if (lock.owns_lock()) read_settings(where);
+    return lock;
+  }
 
   /// Carries out `copy` and waits for it, or returns false with nothing done.
   [[gnu::noinline]] bool run(const staged_copy& copy, const stream_info& s, call_site where) {
-    const std::unique_lock lock(lock_, std::try_to_lock);
-    if (!lock.owns_lock()) return false;
-    read_settings(where);
-    if (!has_ring(s, where)) return false;
+    const auto turn = take_turn(where);
+    if (!turn || !has_ring(s, where)) return false;
     carry_out(copy, s, where);
     return true;
   }
 
-  /// Makes as much of a contiguous copy as is to be staged or timed, and gives how many bytes that was.
-  [[gnu::noinline]] std::size_t run_if_faster(std::size_t bytes, bool upload, part_copier copy_part,
-                                              const void* context, const stream_info& s, call_site where) {
-    const std::unique_lock lock(lock_, std::try_to_lock);
-    if (!lock.owns_lock()) return 0;
-    read_settings(where);
-    staging_trial& trial = trials_[upload ? 1 : 0][staging_trial::size_class(bytes)];
-    const auto wanted = [&] { return asked_.value_or(!trial.is_over() || trial.stages()); };
-    if (!wanted() || workers_for(bytes) == 0 || !has_ring(s, where)) return 0;
-    const std::size_t part = std::min(bytes, staging_trial::longest);
-    std::size_t done = 0;
-    for (; !asked_ && !trial.is_over() && bytes - done >= part; done += part) {
-      wait_for_stream(s, where);
-      const double start = seconds_now();
-      copy_part(context, done, part, trial.stages());
-      wait_for_stream(s, where);
-      trial.note(part, seconds_now() - start);
-    }
-    if (done == bytes || !wanted()) return done;
-    copy_part(context, done, bytes - done, true);
-    return bytes;
+  /// What HIPBUF_STAGING says.
+  [[nodiscard]] std::optional<bool> asked() const noexcept { return asked_; }
+
+  /// Whether there are a ring and workers for a copy of that size.
+  [[nodiscard]] bool can_speed_up(std::size_t bytes, const stream_info& s, call_site where) {
+    return workers_for(bytes) != 0 && has_ring(s, where);
   }
 
-  /// For a part_copier.
   void carry_out(const staged_copy& copy, const stream_info& s, call_site where) {
     const std::size_t workers = workers_for(copy.pieces * copy.piece_bytes);
     // Workers spin, so they are not called until the earlier work is done.
@@ -76,15 +58,11 @@ class stager final : public service {
     if (copy.upload) wait_for_stream(s, where);
   }
 
-  /// Has the workers, if they are free, fault in fresh memory as huge pages. Whatever fails is left to the first write.
-  [[gnu::noinline]] void fault_in(std::byte* fresh, std::size_t bytes, call_site where) {
-    const huge_pages pages(fresh, bytes);
-    const std::unique_lock lock(lock_, std::try_to_lock);
-    if (!lock.owns_lock()) return;
-    read_settings(where);
-    workers_.begin(huge_pages::fault_in, const_cast<huge_pages*>(&pages));
-    workers_.release(pages.count());
-    workers_.wake(workers_for(std::min(bytes, 6 * thread_share)));  // more would only contend in the kernel
+  /// Lends the workers to `tasks` calls of `task`, which together touch that many bytes.
+  void share_out(void (*task)(void*, std::size_t) noexcept, void* job, std::size_t tasks, std::size_t bytes) {
+    workers_.begin(task, job);
+    workers_.release(tasks);
+    workers_.wake(workers_for(bytes));
     while (!workers_.caught_up()) workers_.help();
     workers_.end();
   }
@@ -98,7 +76,7 @@ class stager final : public service {
     const std::unique_lock lock(lock_, std::try_to_lock);
     if (!lock.owns_lock()) return;  // the process is exiting in the middle of a copy
     threads_ = 0;
-    for (auto& direction : trials_) std::fill(std::begin(direction), std::end(direction), staging_trial{});
+
     give_back();
   }
 
@@ -107,12 +85,6 @@ class stager final : public service {
   static constexpr std::size_t most_slots = 8;
   static constexpr std::size_t thread_share = 96 * kibibyte;  ///< The least that is worth waking a thread for.
   static constexpr std::size_t default_threads = 16;
-
-  static double seconds_now() noexcept {
-    timespec now{};
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return static_cast<double>(now.tv_sec) + 1e-9 * static_cast<double>(now.tv_nsec);
-  }
 
   void read_settings(call_site where) {
     if (threads_ != 0) return;
@@ -199,9 +171,8 @@ class stager final : public service {
 
   std::mutex lock_;
   worker_pool workers_;
-  std::size_t threads_ = 0;    ///< The most that may copy, the caller included; 0 until the settings are read.
-  std::optional<bool> asked_;  ///< What HIPBUF_STAGING says.
-  staging_trial trials_[2][staging_trial::size_classes];
+  std::size_t threads_ = 0;  ///< The most that may copy, the caller included; 0 until the settings are read.
+  std::optional<bool> asked_;
   handle events_[most_slots];
   int event_device_ = 0;
   std::byte* ring_ = nullptr;
@@ -213,10 +184,6 @@ class stager final : public service {
 HIPBUF_DETAIL_SHARED inline stager& the_stager() {
   static auto* const one = start_service<stager>();
   return *one;
-}
-
-inline void fault_in(void* fresh, std::size_t bytes, call_site where) {
-  the_stager().fault_in(static_cast<std::byte*>(fresh), bytes, where);
 }
 
 }  // namespace hipbuf::inline HIPBUF_RELEASE::detail

@@ -3,6 +3,7 @@
 
 #include <hipbuf/detail/copy/api.hpp>
 #include <type_traits>
+#include <utility>
 
 namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
@@ -16,43 +17,45 @@ consteval bool check_destination() {
   return !std::is_const_v<typename target::element_type>;
 }
 
-[[noreturn, gnu::cold, gnu::noinline]] inline void refuse_length(const section& from, const section& to,
-                                                                 std::size_t element, const call_options& how) {
-  fail<bounds_error>(how.where, "%s of %zu elements (%zu bytes) into a %s of %zu", how.name, from.element / element,
-                     from.element, to.typed_device ? "device buffer" : "host range", to.element / element);
+[[noreturn, gnu::cold]] inline void refuse_length(std::size_t n, std::size_t room, std::size_t element, bool to_device,
+                                                  const call_options& how) {
+  fail<bounds_error>(how.where, "%s of %zu elements (%zu bytes) into a %s of %zu", how.name, n, n * element,
+                     to_device ? "device buffer" : "host range", room);
 }
 
-/// Checks the two sides of a copy, and gives their sections to `views`, or to `spans` if neither is a view and they are
-/// not empty.
-template <class From, class To, class Spans, class Views>
-void with_sections(From&& source, To&& destination, const call_options& how, Spans spans, Views views) {
-  const auto from = view_of(source);
-  const auto to = view_of(destination);
-  using from_type = view_type_of<From>;
-  using to_type = view_type_of<To>;
-  constexpr bool same_elements = std::is_same_v<typename from_type::value_type, typename to_type::value_type>;
-  constexpr bool same_rank = rank_of<from_type>() == rank_of<to_type>();
+template <class From, class To>
+consteval bool check_copy() {
+  using from = view_type_of<From>;
+  using to = view_type_of<To>;
+  constexpr bool same_elements = std::is_same_v<typename from::value_type, typename to::value_type>;
+  constexpr bool same_rank = rank_of<from>() == rank_of<to>();
   static_assert(same_elements, "hipbuf: the source and the destination have different element types");
   static_assert(same_rank, "hipbuf: the source and the destination differ in rank; give both a shape with view()");
-  if constexpr (check_destination<To>() && same_elements && same_rank) {
-    if (how.stream != nullptr) require_open(*how.stream, how.where);
-    if constexpr (is_view<from_type> || is_view<to_type>) {
-      views(section_of(as_view(from)), section_of(as_view(to)), how);
-    } else {
-      const section all = section_of(from);
-      section room = section_of(to);
-      if (all.element > room.element) refuse_length(all, room, sizeof(*to.data()), how);
-      room.element = all.element;
-      if (all.element != 0) spans(all, room, how);
-    }
+  return check_destination<To>() && same_elements && same_rank;
+}
+
+/// The two sides of a copy: two views if either is one, and else two spans of the source's length.
+template <class From, class To>
+auto sides_of(const From& from, const To& to, const call_options& how) {
+  if (how.stream != nullptr) require_open(*how.stream, how.where);
+  if constexpr (is_view<From> || is_view<To>) {
+    return std::pair(as_view(from), as_view(to));
+  } else {
+    if (from.size() > to.size()) refuse_length(from.size(), to.size(), sizeof(*to.data()), is_device_typed<To>, how);
+    return std::pair(from, To(from_parts{}, to.data(), from.size(), tag_of(to)));
   }
 }
 
 template <class From, class To>
 void transfer(From&& source, To&& destination, const call_options& how) {
-  with_sections(
-      source, std::forward<To>(destination), how, [](const auto&... all) { copy_span(all...); },
-      [](const auto&... all) { copy_section(all...); });
+  if constexpr (check_copy<From, To>()) {
+    const auto [from, to] = sides_of(view_of(source), view_of(destination), how);
+    if constexpr (is_view<std::remove_const_t<decltype(from)>>) {
+      copy_section(section_of(from), section_of(to), how);
+    } else if (!from.empty()) {
+      copy_span(section_of(from), section_of(to), how);
+    }
+  }
 }
 
 template <class To>

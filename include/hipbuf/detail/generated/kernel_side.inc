@@ -344,12 +344,6 @@ class stream_ref;
 
 namespace detail {
 
-
-template <class T, class = void>
-struct reader {
-  static_assert(sizeof(T*) == 0, "hipbuf: include <hipbuf/copy.hpp> for element and to_host");
-};
-
 struct device_space {
   template <class T>
   using span = device_span<T>;
@@ -574,23 +568,23 @@ class span_base {
 
   template <class U = T>
   [[nodiscard]] auto to_host(call_site where = call_site::here()) const {
-    return reader<U>::all(first(size_), nullptr, where);
+    return read_all<U>(first(size_), nullptr, where);
   }
 
   template <class U = T>
   [[nodiscard]] auto to_host(const stream_ref& s, call_site where = call_site::here()) const {
-    return reader<U>::all(first(size_), &s, where);
+    return read_all<U>(first(size_), &s, where);
   }
 
 
   template <class U = T>
   [[nodiscard]] value_type element(count i) const {
-    return reader<U>::one(first(size_), i, nullptr);
+    return read_one<U>(first(size_), i, nullptr);
   }
 
   template <class U = T>
   [[nodiscard]] value_type element(count i, const stream_ref& s) const {
-    return reader<U>::one(first(size_), i, &s);
+    return read_one<U>(first(size_), i, &s);
   }
 #endif
 
@@ -799,12 +793,12 @@ class view_base {
 
   template <class U = T>
   [[nodiscard]] auto to_host(call_site where = call_site::here()) const {
-    return reader<U>::all(view_type<Rank>(from_parts{}, data_, shape_, tag_), nullptr, where);
+    return read_all<U>(view_type<Rank>(from_parts{}, data_, shape_, tag_), nullptr, where);
   }
 
   template <class U = T>
   [[nodiscard]] auto to_host(const stream_ref& s, call_site where = call_site::here()) const {
-    return reader<U>::all(view_type<Rank>(from_parts{}, data_, shape_, tag_), &s, where);
+    return read_all<U>(view_type<Rank>(from_parts{}, data_, shape_, tag_), &s, where);
   }
 #endif
 

@@ -1,6 +1,7 @@
 // Idle blocks by size, found in constant time.
 #pragma once
 
+#include <bit>
 #include <cstdint>
 #include <hipbuf/detail/pool/block.hpp>
 #include <utility>
@@ -20,9 +21,9 @@ class size_index {
     const std::uint64_t some = (level_map_ & ~std::uint64_t{1} << next_level) | std::uint64_t{nearby != 0}
                                                                                     << next_level;
     if (some == 0) return nullptr;
-    const auto level = static_cast<unsigned>(__builtin_ctzll(some));
+    const auto level = static_cast<unsigned>(std::countr_zero(some));
     const std::uint32_t candidates = nearby | (class_maps_[level] & (0U - unsigned{nearby == 0}));
-    return heads_[level * classes + static_cast<unsigned>(__builtin_ctz(candidates))];
+    return heads_[level * classes + static_cast<unsigned>(std::countr_zero(candidates))];
   }
 
   /// The same, missing none, which takes a search through a class.
@@ -36,7 +37,7 @@ class size_index {
   template <class Visit>
   void each_from_largest(Visit visit) const {
     for (std::uint64_t some = level_map_; some != 0;) {
-      const auto level = static_cast<unsigned>(63 - __builtin_clzll(some));
+      const auto level = static_cast<unsigned>(63 - std::countl_zero(some));
       some &= ~(std::uint64_t{1} << level);
       for (unsigned c = classes; c-- > 0;) {
         for (block* b = heads_[level * classes + c]; b != nullptr;) {
@@ -81,7 +82,7 @@ class size_index {
   /// Classes are exact up to 64 granules, and then 32 to each doubling.
   static unsigned class_of(std::size_t bytes) noexcept {
     const std::size_t units = bytes / granule;
-    const auto shift = static_cast<unsigned>(63 - __builtin_clzll(units | classes)) - class_bits;
+    const auto shift = static_cast<unsigned>(63 - std::countl_zero(units | classes)) - class_bits;
     return shift * classes + static_cast<unsigned>(units >> shift);
   }
 

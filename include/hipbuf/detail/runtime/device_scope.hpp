@@ -1,6 +1,8 @@
 // Counting devices, and switching between them.
 #pragma once
 
+#include <hipbuf/detail/runtime/exit_watch.hpp>
+#include <hipbuf/detail/runtime/plug_ins.hpp>
 #include <hipbuf/detail/runtime/process.hpp>
 
 namespace hipbuf::inline HIPBUF_RELEASE::detail {

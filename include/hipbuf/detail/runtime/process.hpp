@@ -1,13 +1,10 @@
-// The state that a process has once, and its end at exit and in a forked child.
+// The state that a process has once.
 #pragma once
 
-#include <pthread.h>
 #include <hipbuf/detail/base/dispatch.hpp>
 
 #include <atomic>
 #include <cstdint>
-#include <cstdlib>
-#include <hipbuf/detail/base/loaded_code.hpp>
 #include <hipbuf/detail/runtime/stream_observer.hpp>
 #include <mutex>
 #include <string>
@@ -77,14 +74,6 @@ inline process_state& process() {
   return state != nullptr ? *state : start_process();
 }
 
-/// The state holds the virtual tables, callbacks and file names of every library that shares it.
-HIPBUF_DETAIL_PER_LIBRARY inline const bool sharing_checked = stay_loaded_if_shared(&process_instance);
-
-/// For a plug-in with a state of its own, before it leaves something with a stream that another library made.
-HIPBUF_DETAIL_PER_LIBRARY inline void stay_loaded_for(const stream_info& s) noexcept {
-  if (s.state != nullptr && s.state->made_in != &process()) stay_loaded();
-}
-
 inline stream_observer* active_stream_observer() { return process().observing.load(std::memory_order_acquire); }
 
 /// The one `Service` of the process, made on first use.
@@ -93,20 +82,6 @@ Service* start_service(Arguments... arguments) {
   auto* const s = new Service(arguments...);
   process().add(s);
   return s;
-}
-
-/// Call after HIP has started, so that our exit handler runs before the one that tears HIP down.
-[[gnu::noinline]] HIPBUF_DETAIL_SHARED inline void watch_for_exit() {
-  [[maybe_unused]] static const bool watching = [] {
-    (void)pthread_atfork(nullptr, nullptr, [] { process().exiting = process().forked = true; });
-    return std::atexit([] {
-             process_state& state = process();
-             if (state.exiting) return;
-             for (service* s = state.services; s != nullptr; s = s->next)
-               or_report([&] { dispatch<&service::at_exit>(*s); });
-             state.exiting = true;
-           }) == 0;
-  }();
 }
 
 }  // namespace hipbuf::inline HIPBUF_RELEASE::detail

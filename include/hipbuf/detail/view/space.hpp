@@ -19,12 +19,6 @@ class stream_ref;
 
 namespace detail {
 
-/// Copies from spans and views to the host. A header to the right of this one specialises it.
-template <class T, class = void>
-struct reader {
-  static_assert(sizeof(T*) == 0, "hipbuf: include <hipbuf/copy.hpp> for element and to_host");
-};
-
 struct device_space {
   template <class T>
   using span = device_span<T>;

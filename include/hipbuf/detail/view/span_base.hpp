@@ -119,23 +119,23 @@ class span_base {
   /// The elements in a new `std::vector`, copied as by `copy`, which says what it throws. It needs copy.hpp.
   template <class U = T>
   [[nodiscard]] auto to_host(call_site where = call_site::here()) const {
-    return reader<U>::all(first(size_), nullptr, where);
+    return read_all<U>(first(size_), nullptr, where);
   }
   /// The same, copied on `s`.
   template <class U = T>
   [[nodiscard]] auto to_host(const stream_ref& s, call_site where = call_site::here()) const {
-    return reader<U>::all(first(size_), &s, where);
+    return read_all<U>(first(size_), &s, where);
   }
   /// The value of element `i`, by one copy and one wait.
   /// @throws bounds_error if there is none.
   template <class U = T>
   [[nodiscard]] value_type element(count i) const {
-    return reader<U>::one(first(size_), i, nullptr);
+    return read_one<U>(first(size_), i, nullptr);
   }
   /// The same, copied on `s`.
   template <class U = T>
   [[nodiscard]] value_type element(count i, const stream_ref& s) const {
-    return reader<U>::one(first(size_), i, &s);
+    return read_one<U>(first(size_), i, &s);
   }
 #endif
 

@@ -181,12 +181,12 @@ class view_base {
   /// The elements in a new `std::vector`, in row-major order, copied as by `copy`. It needs copy.hpp.
   template <class U = T>
   [[nodiscard]] auto to_host(call_site where = call_site::here()) const {
-    return reader<U>::all(view_type<Rank>(from_parts{}, data_, shape_, tag_), nullptr, where);
+    return read_all<U>(view_type<Rank>(from_parts{}, data_, shape_, tag_), nullptr, where);
   }
   /// The same, copied on `s`.
   template <class U = T>
   [[nodiscard]] auto to_host(const stream_ref& s, call_site where = call_site::here()) const {
-    return reader<U>::all(view_type<Rank>(from_parts{}, data_, shape_, tag_), &s, where);
+    return read_all<U>(view_type<Rank>(from_parts{}, data_, shape_, tag_), &s, where);
   }
 #endif
 

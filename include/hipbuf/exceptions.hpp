@@ -17,7 +17,7 @@ namespace hipbuf {
 class HIPBUF_DETAIL_SHARED error : public std::runtime_error {
  public:
   /// An error with that message, blamed on that place.
-  [[gnu::cold, gnu::noinline]] explicit error(const std::string& message, call_site where = call_site::here())
+  [[gnu::cold]] explicit error(const std::string& message, call_site where = call_site::here())
       : std::runtime_error(where.line() == 0
                                ? detail::format("%s", message.c_str())
                                : detail::format("%s:%u: %s", where.file_name(), where.line(), message.c_str())),

@@ -31,8 +31,7 @@ class memory_pool : public detail::basic_pool<detail::memory_kind::device> {
 
 namespace detail {
 
-[[gnu::cold, gnu::noinline]] inline memory_pool& start_default_pool(std::atomic<memory_pool*>& slot, int device,
-                                                                    call_site where) {
+[[gnu::cold]] inline memory_pool& start_default_pool(std::atomic<memory_pool*>& slot, int device, call_site where) {
   const pool_settings settings{
       .device = device,
       .limit = number_from_environment("HIPBUF_POOL_LIMIT", where, true).value_or(SIZE_MAX),

@@ -10,8 +10,9 @@
 namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
 /// A whole number. With `sized` it is a number of bytes, which may end in K, M, G or T, or KiB and so on.
-[[gnu::cold, gnu::noinline]] inline std::optional<std::size_t> number_from_environment(
-    const char* name, call_site where, bool sized = false, const char* expected = "a whole number") {
+[[gnu::cold]] inline std::optional<std::size_t> number_from_environment(const char* name, call_site where,
+                                                                        bool sized = false,
+                                                                        const char* expected = "a whole number") {
   const char* const text = std::getenv(name);
   if (text == nullptr || *text == '\0') return std::nullopt;
   char* rest = nullptr;

@@ -92,8 +92,7 @@ template <class Error>
   fail<usage_error>({}, "device memory was indexed on the host; copy it to the host first");
 }
 
-[[noreturn, gnu::cold, gnu::noinline]] inline void throw_hip_error(hipError_t status, const char* call,
-                                                                   call_site where) {
+[[noreturn, gnu::cold]] inline void throw_hip_error(hipError_t status, const char* call, call_site where) {
   int devices = 0;
   const bool no_gpu = status != hipErrorDeinitialized && (hipGetDeviceCount(&devices) != hipSuccess || devices == 0);
   (void)hipGetLastError();  // or the user's next hipGetLastError would report it again
@@ -116,7 +115,7 @@ inline void check_call(hipError_t status, const char* call, call_site where) {
 }
 
 /// check_call for destructors.
-[[gnu::noinline]] inline void report_call(hipError_t status, const char* call) noexcept {
+inline void report_call(hipError_t status, const char* call) noexcept {
   or_report([&] { check_call(status, call, {}); });
 }
 

@@ -9,8 +9,7 @@
 
 namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
-[[gnu::cold, gnu::noinline, gnu::format(printf, 1, 0)]] inline std::string vformat(const char* pattern,
-                                                                                   std::va_list arguments) {
+[[gnu::cold, gnu::format(printf, 1, 0)]] inline std::string vformat(const char* pattern, std::va_list arguments) {
   std::va_list again;
   va_copy(again, arguments);
   const int size = std::vsnprintf(nullptr, 0, pattern, again);
@@ -29,13 +28,13 @@ namespace hipbuf::inline HIPBUF_RELEASE::detail {
 }
 
 /// " at FILE:LINE". Calls from C and Fortran may have a label in place of that, or nothing.
-[[gnu::cold, gnu::noinline]] inline std::string at_text(const char* file, unsigned line) {
+[[gnu::cold]] inline std::string at_text(const char* file, unsigned line) {
   return line != 0 ? format(" at %s:%u", file, line) : format(*file != '\0' ? " at \"%s\"" : "%s", file);
 }
 
 /// A size as people read it: "512 B", "6.0 GiB".
 struct byte_text {
-  [[gnu::cold, gnu::noinline]] explicit byte_text(std::size_t bytes) noexcept {
+  [[gnu::cold]] explicit byte_text(std::size_t bytes) noexcept {
     auto amount = static_cast<double>(bytes);
     int unit = -1;
     for (std::size_t rest = bytes; rest >= 1024; rest /= 1024, amount /= 1024) ++unit;

@@ -40,7 +40,7 @@ struct buffer_info {
   call_site freed_at;
   std::size_t padding = 0;  ///< The bytes at its end that follow the last element of a pitched buffer.
 
-  [[nodiscard, gnu::cold, gnu::noinline]] std::string text() const {
+  [[nodiscard, gnu::cold]] std::string text() const {
     const std::string at = at_text(origin->file.c_str(), origin->line);
     return format("the %s%s of %zu elements (%s)%s%s", origin->kind, origin->label.c_str(), bytes / element,
                   byte_text(bytes).text, at.empty() ? "" : " made", at.c_str());
@@ -115,7 +115,7 @@ class buffer_table {
   [[nodiscard]] std::size_t serial() const noexcept { return serial_; }
 
   /// The freed buffer that had this tag or, with no tag, that last held this address. Null if it is forgotten.
-  [[nodiscard, gnu::noinline]] const buffer_info* find_freed(view_tag tag, const std::byte* address) const noexcept {
+  [[nodiscard]] const buffer_info* find_freed(view_tag tag, const std::byte* address) const noexcept {
     for (std::size_t age = 1; age <= std::min(frees_, remembered); ++age) {
       const buffer_info& b = freed_[(frees_ - age) % remembered];
       if (tag.record != nullptr ? b.tag.record == tag.record && b.tag.generation == tag.generation

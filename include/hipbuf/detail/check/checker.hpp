@@ -290,7 +290,7 @@ class checker final : public observer, public service {
   }
 
   /// The buffer that an access is to, or null if it is none of ours.
-  [[gnu::noinline]] buffer_state* buffer_of(const operation& op, const access& a) {
+  buffer_state* buffer_of(const operation& op, const access& a) {
     if (a.memory.tag.record != nullptr) {
       return a.memory.tag.record->made_in == &process() ? state_of(*a.memory.tag.record) : nullptr;
     }
@@ -364,7 +364,7 @@ class checker final : public observer, public service {
 
   /// Checks the uploads that `coming` touches, which with no memory is all, or with null those that are complete.
   /// Gives whether any is still watched.
-  [[gnu::noinline]] bool verify_uploads(buffer_state& s, const access* coming, call_site where) {
+  bool verify_uploads(buffer_state& s, const access* coming, call_site where) {
     bool more = false;
     for (past_access* p = s.accesses.latest(); p != nullptr; p = p->next) {
       if (!p->watched) continue;

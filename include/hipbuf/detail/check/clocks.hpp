@@ -27,12 +27,12 @@ class vector_clock {
     return slot == other.ticks_.size();
   }
 
-  [[gnu::cold, gnu::noinline]] void add(timestamp m) {
+  [[gnu::cold]] void add(timestamp m) {
     while (ticks_.size() <= m.slot) ticks_.push_back(0);
     if (ticks_[m.slot] < m.tick) ticks_[m.slot] = m.tick;
   }
 
-  [[gnu::noinline]] void add(const vector_clock& other) {
+  void add(const vector_clock& other) {
     for (std::size_t slot = 0; slot < other.ticks_.size(); ++slot) add(timestamp{slot, other.ticks_[slot]});
   }
 
@@ -44,7 +44,7 @@ class vector_clock {
 class clocks {
  public:
   /// What the next work on `s` would come after. A foreign stream may have been made to wait for anything.
-  [[nodiscard, gnu::noinline]] vector_clock before(const stream_info& s) const {
+  [[nodiscard]] vector_clock before(const stream_info& s) const {
     vector_clock result;
     result.add(host_);
     for (const stream_clock* l = streams_; l != nullptr; l = l->next) {
@@ -74,7 +74,7 @@ class clocks {
   }
 
   /// Notes that something is queued on such a stream, which comes after `awaited` too.
-  [[gnu::noinline]] timestamp enqueue(const stream_info& s, const vector_clock& awaited = {}) {
+  timestamp enqueue(const stream_info& s, const vector_clock& awaited = {}) {
     stream_clock& l = clock_of(s);
     l.reached.add(before(s));
     l.reached.add(awaited);
@@ -101,7 +101,7 @@ class clocks {
     vector_clock reached;
   };
 
-  [[gnu::noinline]] stream_clock& clock_of(const stream_info& s) {
+  stream_clock& clock_of(const stream_info& s) {
     stream_clock* vacant = nullptr;
     for (stream_clock* l = streams_; l != nullptr; l = l->next) {
       if (l->stream == s) return *l;

@@ -27,7 +27,7 @@ struct byte_range {
 /// The bytes that may have been written. It errs towards more: the narrowest gap closes when there are too many.
 class written_bytes {
  public:
-  [[gnu::noinline]] void add(byte_range s) noexcept {
+  void add(byte_range s) noexcept {
     std::size_t kept = 0;
     for (std::size_t i = 0; i < size_; ++i) {
       if (parts_[i].end < s.begin || s.end < parts_[i].begin) {
@@ -48,7 +48,7 @@ class written_bytes {
 
   /// Within the first gap that `memory` reaches, from its first byte there to its last. Empty if there is none.
   /// `data` is the buffer's first element.
-  [[nodiscard, gnu::noinline]] byte_range unwritten(const section& memory, std::byte* data) const noexcept {
+  [[nodiscard]] byte_range unwritten(const section& memory, std::byte* data) const noexcept {
     const auto reaches = [&](std::size_t from, std::size_t to) {
       return from < to && share_bytes(memory, {.data = data + from, .element = to - from});
     };
@@ -72,7 +72,7 @@ class written_bytes {
 };
 
 /// Of a section in host memory: of all of it up to 64 KiB, and above that of 64 samples that include both ends.
-[[gnu::noinline]] inline std::size_t checksum_of(const section& memory) noexcept {
+inline std::size_t checksum_of(const section& memory) noexcept {
   const std::size_t unit = memory.rank == 0 ? 64 : memory.element;
   std::size_t units = divide_up(memory.element, unit);
   for (std::size_t i = 0; i < memory.rank; ++i) units *= memory.extents[i];

@@ -10,7 +10,7 @@
 
 namespace hipbuf::inline HIPBUF_RELEASE::detail::checking {
 
-[[gnu::cold, gnu::noinline]] inline std::string stream_text(const stream_info& s) {
+[[gnu::cold]] inline std::string stream_text(const stream_info& s) {
   if (s.device < 0) return format("the host");
   if (s.native == nullptr) return format("the null stream");
   if (s.foreign()) return format("a foreign stream");
@@ -18,12 +18,12 @@ namespace hipbuf::inline HIPBUF_RELEASE::detail::checking {
   return name.empty() ? format("stream %zu", std::size_t{s.id}) : format("stream \"%s\"", name.c_str());
 }
 
-[[gnu::cold, gnu::noinline]] inline std::string work_text(const past_access& p) {
+[[gnu::cold]] inline std::string work_text(const past_access& p) {
   return format("the %s%s on %s", p.name, at_text(p.where.file_name(), p.where.line()).c_str(),
                 stream_text(p.stream).c_str());
 }
 
-[[gnu::cold, gnu::noinline]] inline std::string free_text(const buffer_info& b) {
+[[gnu::cold]] inline std::string free_text(const buffer_info& b) {
   const std::string at = at_text(b.freed_at.file_name(), b.freed_at.line());
   return at.empty() ? format("freed by its destructor or by an assignment") : "freed or resized" + at;
 }
@@ -78,7 +78,7 @@ namespace hipbuf::inline HIPBUF_RELEASE::detail::checking {
 }
 
 /// The lines that end a report on a stale view or pointer.
-[[gnu::cold, gnu::noinline]] inline std::string freed_owner_text(const buffer_info* b) {
+[[gnu::cold]] inline std::string freed_owner_text(const buffer_info* b) {
   if (b == nullptr) return format("\n  thousands of buffers have been freed since, so its owner is forgotten");
   return format("\n  its owner was %s\n  that was %s\n  fix: keep the owner alive, and take views anew after a resize",
                 b->text().c_str(), free_text(*b).c_str());

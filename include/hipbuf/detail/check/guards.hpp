@@ -48,7 +48,7 @@ struct zones {
   }
 
   /// Blames the damaged byte that is nearest to the buffer.
-  [[gnu::noinline]] void verify(const buffer_info& b, call_site where) const {
+  void verify(const buffer_info& b, call_site where) const {
     // Padding that is overwritten to its end was meant to be, as by a memset of whole rows.
     const std::size_t n = padding_bytes(b);
     for (std::size_t i = 0; i < n && is_poison(padding[n - 1], padding_start(b) + n - 1); ++i) {
@@ -92,8 +92,7 @@ class guard_checker {
   }
 
   /// Whether up to 16 bytes of a live buffer, which no work is writing, hold the poison.
-  [[gnu::cold, gnu::noinline]] bool holds_poison(const buffer_info& b, std::size_t offset, std::size_t n,
-                                                 call_site where) {
+  [[gnu::cold]] bool holds_poison(const buffer_info& b, std::size_t offset, std::size_t n, call_site where) {
     std::byte found[16];
     fetch(*b.tag.record, found, b.data + offset, n, where);
     while (n != 0 && is_poison(found[n - 1], b.data + offset + n - 1)) --n;
@@ -122,7 +121,7 @@ class guard_checker {
   [[nodiscard]] bool idle_memory_is_poisoned() const noexcept { return !idle_memory_unpoisoned_; }
 
   /// Reports on the freed blocks whose zones have arrived or, with `wait`, on all.
-  [[gnu::noinline]] void collect(bool wait) {
+  void collect(bool wait) {
     if (pending_ == 0) return;
     const relaxed_capture relaxed;
     const std::lock_guard lock(lock_);
@@ -153,8 +152,7 @@ class guard_checker {
   };
 
   /// Copies part of an allocation to the host now, whatever is queued.
-  [[gnu::noinline]] void fetch(const allocation& record, std::byte* to, const std::byte* from, std::size_t bytes,
-                               call_site where) {
+  void fetch(const allocation& record, std::byte* to, const std::byte* from, std::size_t bytes, call_site where) {
     if (record.kind == memory_kind::pinned) return void(std::memcpy(to, from, bytes));
     const device_scope scope(record.device, where);
     const stream_info s = immediate_streams_.on(record.device, where);
@@ -221,7 +219,7 @@ class guard_checker {
   }
 
   /// Waits for the oldest `awaited`, and asks after the others.
-  [[gnu::noinline]] void collect_locked(std::size_t awaited) {
+  void collect_locked(std::size_t awaited) {
     std::size_t kept = 0;
     for (std::size_t i = 0; i < pending_; ++i) {
       slot& s = *queue_[i];

@@ -16,7 +16,7 @@ inline bool share_bytes(const section& a, const section& b) noexcept { return ov
 
 /// An access that has been queued, with a copy of its section.
 struct past_access {
-  [[gnu::noinline]] past_access(const operation& op, const access& a, timestamp m) noexcept
+  past_access(const operation& op, const access& a, timestamp m) noexcept
       : memory(a.memory),
         writes(a.writes),
         concurrent(a.concurrent),
@@ -36,7 +36,7 @@ struct past_access {
   ~past_access() = default;
 
   /// Whether `other` is plainly all of this access's memory, or more.
-  [[nodiscard, gnu::noinline]] bool lies_in(const section& other) const noexcept {
+  [[nodiscard]] bool lies_in(const section& other) const noexcept {
     if (other.rank == 0) return other.begin() <= memory.begin() && memory.end() <= other.end();
     bool same = other.data == memory.data && other.element == memory.element && other.rank == memory.rank;
     for (std::size_t i = 0; same && i < other.rank; ++i) {
@@ -76,7 +76,7 @@ class history {
   [[nodiscard]] past_access* latest() const noexcept { return latest_; }
 
   /// The latest access that races with one that comes after `order` and nothing else, or null.
-  [[nodiscard, gnu::noinline]] const past_access* conflict(const access& a, const vector_clock& order) const noexcept {
+  [[nodiscard]] const past_access* conflict(const access& a, const vector_clock& order) const noexcept {
     for (const past_access* p = latest_; p != nullptr; p = p->next) {
       const bool compatible = (!p->writes && !a.writes) || (p->concurrent && a.concurrent);
       if (!compatible && !order.covers(p->when) && share_bytes(p->memory, a.memory)) return p;
@@ -86,8 +86,7 @@ class history {
 
   /// Adds an access that comes after `order`. What is complete goes, and so does what the new one stands in for:
   /// whatever would race with that races with the new one too.
-  [[gnu::noinline]] past_access& add(const operation& op, const access& a, timestamp now, const vector_clock& order,
-                                     const clocks& time) {
+  past_access& add(const operation& op, const access& a, timestamp now, const vector_clock& order, const clocks& time) {
     auto* const fresh = new past_access(op, a, now);
     fresh->next = std::exchange(latest_, fresh);
     std::size_t kept = 1;

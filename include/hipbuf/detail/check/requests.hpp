@@ -10,8 +10,7 @@ inline checking::checker* the_checker(call_site where) {
   return static_cast<checking::checker*>(start_observer(where));
 }
 
-[[gnu::noinline]] inline void declare_access(const section& memory, bool writes, const stream_info& s,
-                                             call_site where) {
+inline void declare_access(const section& memory, bool writes, const stream_info& s, call_site where) {
   observer* const w = start_observer(where);
   if (w == nullptr) return;
   require_open(s, where);

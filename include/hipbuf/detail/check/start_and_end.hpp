@@ -25,7 +25,7 @@ namespace hipbuf::inline HIPBUF_RELEASE::detail {
   }
 }
 
-[[gnu::cold, gnu::noinline]] inline observer* start_checker_if_asked(call_site where) {
+[[gnu::cold]] inline observer* start_checker_if_asked(call_site where) {
   const char* const setting = std::getenv("HIPBUF_CHECK");
   const bool warns = setting != nullptr && strcasecmp(setting, "warn") == 0;
   if (!warns && number_from_environment("HIPBUF_CHECK", where, false, "a whole number or warn").value_or(0) == 0)

@@ -24,7 +24,7 @@ struct finding {
   const void* allocating_line = nullptr;
   call_site other = {};
 
-  [[gnu::cold, gnu::noinline]] void raise(const std::string& message) const {
+  [[gnu::cold]] void raise(const std::string& message) const {
     warnings* const log = warning_log.load(std::memory_order_acquire);
     if (log == nullptr) throw hazard_error(message, where);
     const std::string key = format("\n%s %s:%u %p %s:%u\n", kind, where.file_name(), where.line(), allocating_line,

@@ -9,7 +9,7 @@ namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
 /// The first table in a list whose kernels can be launched now on the current device, or null.
 template <class Table>
-[[gnu::noinline]] const Table* usable_kernels(const std::atomic<Table*>& list, call_site where) {
+const Table* usable_kernels(const std::atomic<Table*>& list, call_site where) {
   const Table* table = list.load(std::memory_order_acquire);
   for (bool usable = false; table != nullptr; table = table->next) {
     check_call(table->query_usable(usable), "hipFuncGetAttributes", where);

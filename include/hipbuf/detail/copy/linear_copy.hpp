@@ -11,8 +11,8 @@
 namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
 /// Copies contiguous bytes that the stream's device reaches on both sides.
-[[gnu::noinline]] inline void copy_by_kernel(const kernel_table& kernels, std::byte* to, const std::byte* from,
-                                             std::size_t bytes, const stream_info& s, call_site where) {
+inline void copy_by_kernel(const kernel_table& kernels, std::byte* to, const std::byte* from, std::size_t bytes,
+                           const stream_info& s, call_site where) {
   const std::size_t bits = 16 | bytes | reinterpret_cast<std::uintptr_t>(to) | reinterpret_cast<std::uintptr_t>(from);
   const std::size_t word = bits & -bits;
   const std::size_t limit = word << 30U;  // the kernel counts in 31 bits
@@ -30,7 +30,7 @@ inline bool crosses_devices(const access& from, const access& to) noexcept {
 }
 
 /// Copies contiguous bytes that lie in the two accesses of `op`.
-[[gnu::noinline]] inline void copy_bytes(const operation& op, std::byte* to, const std::byte* from, std::size_t bytes) {
+inline void copy_bytes(const operation& op, std::byte* to, const std::byte* from, std::size_t bytes) {
   const access& source = op.accesses[0];
   const access& target = op.accesses[1];
   if (op.on_host) return void(std::memcpy(to, from, bytes));
@@ -70,7 +70,7 @@ inline bool crosses_devices(const access& from, const access& to) noexcept {
 }
 
 /// Copies all of one span to the start of another, which has the same length.
-[[gnu::noinline]] inline void copy_span(const section& from, const section& to, const call_options& how) {
+inline void copy_span(const section& from, const section& to, const call_options& how) {
   if (from.data < to.end() && to.data < from.end()) {
     require_current({from, to}, how);
     fail<bounds_error>(how.where, "%s of %zu bytes whose source and destination overlap: they start %zu bytes apart",

@@ -13,13 +13,12 @@ struct pattern {
   const std::byte* bytes;
   std::size_t size;
 
-  [[gnu::noinline]] pattern(const void* value, std::size_t value_size) noexcept
-      : bytes(static_cast<const std::byte*>(value)), size(1) {
+  pattern(const void* value, std::size_t value_size) noexcept : bytes(static_cast<const std::byte*>(value)), size(1) {
     while (value_size % size != 0 || std::memcmp(bytes, bytes + size, value_size - size) != 0) ++size;
   }
 };
 
-[[gnu::noinline]] inline void fill_on_host(std::byte* to, std::size_t bytes, pattern value) noexcept {
+inline void fill_on_host(std::byte* to, std::size_t bytes, pattern value) noexcept {
   if (value.size == 1) return void(std::memset(to, static_cast<int>(*value.bytes), bytes));
   std::memmove(to, value.bytes, value.size);  // the value may be one of the elements
   std::size_t source = value.size;
@@ -32,8 +31,8 @@ struct pattern {
 }
 
 /// Fills with the runtime's own calls, which take values of 1, 2 and 4 bytes at an address aligned for them.
-[[gnu::noinline]] inline void set_memory(std::byte* to, std::size_t bytes, const std::byte* value, std::size_t size,
-                                         const stream_info& s, call_site where) {
+inline void set_memory(std::byte* to, std::size_t bytes, const std::byte* value, std::size_t size, const stream_info& s,
+                       call_site where) {
   int bits = 0;
   std::memcpy(&bits, value, size);
   if (size != 1) check_call(bind_driver(s.device), "hipSetDevice", where);
@@ -48,9 +47,8 @@ struct pattern {
 }
 
 /// Fills through the kernel with the first `size` bytes of `value`, which repeat every `period` words.
-[[gnu::noinline]] inline void launch_fill(const kernel_table& kernels, std::byte* to, std::size_t bytes,
-                                          const std::byte* value, std::size_t size, std::size_t period,
-                                          const stream_info& s, call_site where) {
+inline void launch_fill(const kernel_table& kernels, std::byte* to, std::size_t bytes, const std::byte* value,
+                        std::size_t size, std::size_t period, const stream_info& s, call_site where) {
   fill_work work{};
   work.head = static_cast<unsigned>(-reinterpret_cast<std::uintptr_t>(to) % 16);
   work.tail = static_cast<unsigned>((bytes - work.head) % 16);
@@ -63,8 +61,7 @@ struct pattern {
 }
 
 /// Queues the filling of device memory. The value travels in the calls' arguments, so the host never waits.
-[[gnu::noinline]] inline void fill_on_device(std::byte* to, std::size_t bytes, pattern value, const stream_info& s,
-                                             call_site where) {
+inline void fill_on_device(std::byte* to, std::size_t bytes, pattern value, const stream_info& s, call_site where) {
   const auto settable = [](const std::byte* address, std::size_t size) {
     return (size == 1 || size == 2 || size == 4) && reinterpret_cast<std::uintptr_t>(address) % size == 0;
   };

@@ -59,7 +59,7 @@ struct copy_shape {
   }
 
   /// Leaves as few axes as can be, which walk up the destination in the order of its addresses.
-  [[gnu::noinline]] void simplify() noexcept {
+  void simplify() noexcept {
     for (std::size_t i = 0; i < rank; ++i) {
       if (axes[i].to >= 0) continue;
       narrow(i, axes[i].extent - 1, axes[i].extent);

@@ -14,16 +14,16 @@ inline hipMemcpyKind direction(bool from_device, bool to_device) noexcept {
   return !from_device ? hipMemcpyHostToDevice : to_device ? hipMemcpyDeviceToDevice : hipMemcpyDeviceToHost;
 }
 
-[[gnu::noinline]] inline void queue_copy(std::byte* to, const std::byte* from, std::size_t bytes, hipMemcpyKind kind,
-                                         const stream_info& s, call_site where) {
+inline void queue_copy(std::byte* to, const std::byte* from, std::size_t bytes, hipMemcpyKind kind,
+                       const stream_info& s, call_site where) {
   for (std::size_t done = 0; done < bytes; done += largest_call) {
     check_call(hipMemcpyAsync(to + done, from + done, std::min(largest_call, bytes - done), kind, s.native),
                "hipMemcpyAsync", where);
   }
 }
 
-[[gnu::noinline]] inline void queue_peer_copy(std::byte* to, int to_device, const std::byte* from, int from_device,
-                                              std::size_t bytes, const stream_info& s, call_site where) {
+inline void queue_peer_copy(std::byte* to, int to_device, const std::byte* from, int from_device, std::size_t bytes,
+                            const stream_info& s, call_site where) {
   // AMD would not capture a peer copy, but run it at once.
   if (is_capturing(s, where)) return queue_copy(to, from, bytes, hipMemcpyDeviceToDevice, s, where);
   for (std::size_t done = 0; done < bytes; done += largest_call) {

@@ -14,7 +14,7 @@ using enqueue_function = function_ref<void(const operation&)>;
 
 /// Queues work in the order of the operation's stream, on a stream of another device. AMD may reroute a copy from a
 /// stream of another device than its memory's, and lose its order.
-[[gnu::noinline]] inline void enqueue_elsewhere(const operation& op, int device, enqueue_function work) {
+inline void enqueue_elsewhere(const operation& op, int device, enqueue_function work) {
   const call_site where = op.where;
   // A stream that joins a capture stays in it to the end, so the shared helper must not.
   const bool captured = is_capturing(op.stream, where);
@@ -44,7 +44,7 @@ inline int device_for(std::span<const access> accesses, int preferred) noexcept 
 }
 
 /// Carries out an operation whose accesses are located.
-[[gnu::noinline]] inline void run_located(const call_options& how, std::span<access> accesses, enqueue_function work) {
+inline void run_located(const call_options& how, std::span<access> accesses, enqueue_function work) {
   const call_site where = how.where;
   operation op{how.name, accesses, {}, where, how.intent, how.stream == nullptr};
   if (!op.streamless) op.stream = *how.stream;
@@ -105,8 +105,7 @@ inline void locate_all(const call_options& how, std::span<access> accesses) {
 }
 
 /// Carries out a copy or a fill that allocates nothing. The last access is the destination.
-[[gnu::noinline]] inline void run_operation(const call_options& how, std::span<access> accesses,
-                                            enqueue_function work) {
+inline void run_operation(const call_options& how, std::span<access> accesses, enqueue_function work) {
   locate_all(how, accesses);
   run_located(how, accesses, work);
 }

@@ -38,7 +38,7 @@ struct staged_copy {
 };
 
 /// Carries out a copy with no pinned memory and no threads.
-[[gnu::cold, gnu::noinline]] inline void stage_on_heap(const staged_copy& copy, const stream_info& s, call_site where) {
+[[gnu::cold]] inline void stage_on_heap(const staged_copy& copy, const stream_info& s, call_site where) {
   struct heap_slot {
     std::byte bytes[staged_copy::largest_piece];
   };

@@ -24,7 +24,7 @@ class stager final : public service {
   }
 
   /// Carries out `copy` and waits for it, or returns false with nothing done.
-  [[gnu::noinline]] bool run(const staged_copy& copy, const stream_info& s, call_site where) {
+  bool run(const staged_copy& copy, const stream_info& s, call_site where) {
     const auto turn = take_turn(where);
     if (!turn || !has_ring(s, where)) return false;
     carry_out(copy, s, where);

@@ -11,8 +11,7 @@ namespace hipbuf::inline HIPBUF_RELEASE::detail {
 inline std::size_t threads_in(const dimensions& block) noexcept { return block.x * block.y * block.z; }
 
 /// Refuses a grid or block past a limit of the device.
-[[gnu::noinline]] inline void check_geometry(const launch_config& config, const device_limits& limits,
-                                             call_site where) {
+inline void check_geometry(const launch_config& config, const device_limits& limits, call_site where) {
   const std::size_t grid[] = {config.grid.x, config.grid.y, config.grid.z};
   const std::size_t block[] = {config.block.x, config.block.y, config.block.z};
   for (std::size_t i = 0; i < 3; ++i) {
@@ -51,8 +50,8 @@ inline void check_kernel_limits(const launch_config& config, std::size_t max_thr
 }
 
 /// Asking about a kernel costs as much as launching it, so this runs only when a limit of its own may be the trouble.
-[[gnu::cold, gnu::noinline]] inline void check_function_limits(const void* kernel, const launch_config& config,
-                                                               const device_limits& limits, call_site where) {
+[[gnu::cold]] inline void check_function_limits(const void* kernel, const launch_config& config,
+                                                const device_limits& limits, call_site where) {
   hipFuncAttributes attributes{};
   if (hipFuncGetAttributes(&attributes, kernel) != hipSuccess) {
     (void)hipGetLastError();

@@ -13,7 +13,7 @@ class address_index {
 
  public:
   /// The first that shares a byte with the range, or null.
-  [[nodiscard, gnu::noinline]] allocation* find(const std::byte* begin, const std::byte* end) const noexcept {
+  [[nodiscard]] allocation* find(const std::byte* begin, const std::byte* end) const noexcept {
     const auto above = records_.upper_bound(begin);
     if (auto below = above; above != records_.begin() && begin < (--below)->second->end()) return below->second;
     return above != records_.end() && above->first < end ? above->second : nullptr;

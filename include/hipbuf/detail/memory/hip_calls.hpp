@@ -10,7 +10,7 @@ namespace hipbuf::inline HIPBUF_RELEASE::detail {
 inline constexpr unsigned pinned_flags = hipHostMallocPortable | hipHostMallocMapped;
 
 /// Memory on the current device, or null if there is not enough.
-[[gnu::noinline]] inline std::byte* try_hip_allocate(memory_kind kind, std::size_t bytes, call_site where) {
+inline std::byte* try_hip_allocate(memory_kind kind, std::size_t bytes, call_site where) {
   void* memory = nullptr;
   const bool plain = kind == memory_kind::device;
   const bool pinned = kind == memory_kind::pinned;
@@ -34,7 +34,7 @@ inline constexpr unsigned pinned_flags = hipHostMallocPortable | hipHostMallocMa
 }
 
 /// Frees memory of the current device, which waits for all the work on that device.
-[[gnu::noinline]] inline void hip_free(memory_kind kind, void* memory) noexcept {
+inline void hip_free(memory_kind kind, void* memory) noexcept {
   const relaxed_capture relaxed;
   if (kind == memory_kind::pinned) return report_call(hipHostFree(memory), "hipHostFree");
   report_call(hipFree(memory), "hipFree");

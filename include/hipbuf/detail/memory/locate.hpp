@@ -7,7 +7,7 @@
 
 namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
-[[noreturn, gnu::cold, gnu::noinline]] inline void refuse_stale_view(view_tag tag, const char* name, call_site where) {
+[[noreturn, gnu::cold]] inline void refuse_stale_view(view_tag tag, const char* name, call_site where) {
   observer* const w = active_observer();
   fail<hazard_error>(where, "stale view: %s uses a view whose owner has been freed or resized%s", name,
                      w != nullptr ? w->describe_freed(tag, nullptr).c_str() : "; HIPBUF_CHECK=1 would name the owner");

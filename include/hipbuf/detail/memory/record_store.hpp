@@ -30,7 +30,7 @@ inline constexpr std::size_t record_bytes = 128;
 class record_store {
  public:
   template <class Record>
-  [[gnu::noinline]] Record* take() {
+  Record* take() {
     static_assert(sizeof(Record) <= record_bytes);
     const std::lock_guard lock(lock_);
     if (spares_ == nullptr) grow([](void* room) -> allocation* { return new (room) Record; });
@@ -41,7 +41,7 @@ class record_store {
     return static_cast<Record*>(record);
   }
 
-  [[gnu::noinline]] static void give_back(allocation* record) noexcept {
+  static void give_back(allocation* record) noexcept {
     record->users.clear();
     record->set_has_users(false);
     record->end_life();
@@ -54,7 +54,7 @@ class record_store {
  private:
   /// Doubles the number of records, up to a huge page of them at a time. With very many live allocations, making one
   /// costs what it takes to fetch records, so they lie close together.
-  [[gnu::cold, gnu::noinline]] void grow(allocation* (*construct)(void*)) {
+  [[gnu::cold]] void grow(allocation* (*construct)(void*)) {
     constexpr std::size_t huge_page = 2 * mebibyte;
     const std::size_t bytes = std::clamp(bytes_, 4 * kibibyte, huge_page);
     auto* const room = static_cast<std::byte*>(operator new(bytes, std::align_val_t{bytes}));
@@ -85,7 +85,7 @@ template <class Record = allocation>
 using spare_record = std::unique_ptr<Record, record_returner>;
 
 /// A record with no members but those of `allocation`.
-[[gnu::noinline]] HIPBUF_DETAIL_SHARED inline allocation* take_record() {
+HIPBUF_DETAIL_SHARED inline allocation* take_record() {
   static auto* const store = new record_store;
   return store->take<allocation>();
 }

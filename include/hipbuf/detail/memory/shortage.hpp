@@ -19,7 +19,7 @@ class shortage {
 
   /// Does the next thing that may free memory, for which the caller must hold no lock. False if nothing is left to do.
   /// `at_limit` says that the source may take no more, so that only its own memory is of use.
-  [[gnu::cold, gnu::noinline]] bool relieve(bool at_limit = false) {
+  [[gnu::cold]] bool relieve(bool at_limit = false) {
     if (inside_resource != resource_call::none) return false;
     const int step = steps_++;
     if (step > 1) return false;
@@ -35,7 +35,7 @@ class shortage {
   }
 
   /// Throws for memory that HIP does not have. `holdings` is a clause for the message.
-  [[noreturn, gnu::cold, gnu::noinline]] void refuse(const std::string& holdings) const {
+  [[noreturn, gnu::cold]] void refuse(const std::string& holdings) const {
     const byte_text asked(bytes_);
     if (kind_ == memory_kind::pinned)
       refuse_with(format("out of pinned host memory: asked for %s%s", asked.text, holdings.c_str()));
@@ -50,7 +50,7 @@ class shortage {
   }
 
   /// Throws with that message, and with who holds the memory if that is known.
-  [[noreturn, gnu::cold, gnu::noinline]] void refuse_with(const std::string& message) const {
+  [[noreturn, gnu::cold]] void refuse_with(const std::string& message) const {
     usage_listener* const listener = active_listener;
     const std::string all = message + (listener != nullptr ? listener->ran_out(kind_, device_) : "");
     if (optional_) throw out_of_memory(all, where_);

@@ -32,7 +32,7 @@ inline void declare_user(const section& memory, const stream_info& s, call_site 
 
 /// Makes an operation with located accesses safe to queue: orders it after what it must follow, notes its stream
 /// for whoever frees the memory, and shows it to the observer. The device of its stream, if any, is current.
-[[gnu::noinline]] inline void track_accesses(const operation& op) {
+inline void track_accesses(const operation& op) {
   if (recorder* const graph = op.streamless ? nullptr : recorder_of(op.stream, op.where)) return graph->record(op);
   if (!op.streamless) require_capturable(op);
   for (const access& a : op.accesses) {
@@ -57,7 +57,7 @@ inline void declare_user(const section& memory, const stream_info& s, call_site 
 }
 
 /// Throws what work has left behind on any stream that an operation has waited for.
-[[gnu::noinline]] inline void raise_faults_after(const operation& op) {
+inline void raise_faults_after(const operation& op) {
   if (!faults_are_possible()) return;
   raise_faults(op.stream, op.where);
   for (const access& a : op.accesses) {

@@ -8,7 +8,7 @@
 
 namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
-[[gnu::noinline]] inline std::vector<stream_info> users_of(allocation& record) {
+inline std::vector<stream_info> users_of(allocation& record) {
   const std::lock_guard lock(record.lock);
   return record.users;
 }
@@ -22,7 +22,7 @@ inline bool has_user(allocation& record, const stream_info& s) noexcept {
 }
 
 /// Lists `s` as a user of the memory. It takes the place of a closed stream if it can, so the list stays short.
-[[gnu::noinline]] inline void list_user(allocation& record, const stream_info& s) {
+inline void list_user(allocation& record, const stream_info& s) {
   const std::lock_guard lock(record.lock);
   stream_info* vacant = nullptr;
   for (stream_info& user : record.users) {
@@ -76,7 +76,7 @@ inline void note_user(allocation& record, const stream_info& s, call_site where)
 }
 
 /// Waits for the library's work on the memory, but for what the null stream of `device` comes after anyway.
-[[gnu::noinline]] inline void wait_for_users(allocation& record, int device, call_site where) {
+inline void wait_for_users(allocation& record, int device, call_site where) {
   std::vector<stream_info> users = users_of(record);
   if (record.is_stream_ordered()) users.push_back(record.source->stream_of(record));
   for (const stream_info& s : users) {
@@ -91,7 +91,7 @@ inline void note_user(allocation& record, const stream_info& s, call_site where)
 }
 
 /// Waits for the users that freeing would not wait for by itself.
-[[gnu::noinline]] inline void wait_for_uncovered_users(const allocation& record) noexcept {
+inline void wait_for_uncovered_users(const allocation& record) noexcept {
   for (const stream_info& s : record.users) {
     if (s.closed() || (s.device == record.device && record.source->traits.free_waits_for_device)) continue;
     try {

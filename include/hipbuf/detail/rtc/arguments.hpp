@@ -126,9 +126,8 @@ inline bool integer_fits(const argument& a, const type& wanted) noexcept {
 }
 
 /// Says why the argument at `index` does not do for its parameter.
-[[noreturn, gnu::cold, gnu::noinline]] inline void refuse_argument(const argument& a, const type* wanted,
-                                                                   std::size_t index, const char* kernel,
-                                                                   call_site where) {
+[[noreturn, gnu::cold]] inline void refuse_argument(const argument& a, const type* wanted, std::size_t index,
+                                                    const char* kernel, call_site where) {
   const std::string which = format("argument %zu (index %zu) of kernel %s", index + 1, index, kernel);
   if (a.bytes == nullptr || wanted == nullptr) fail<usage_error>(where, "%s was never set", which.c_str());
   if (!suits(a, *wanted)) {

@@ -16,8 +16,8 @@ inline bool may_embed_memory(const argument& a, const access& use) noexcept {
          !use.bare_pointer;
 }
 
-[[gnu::noinline]] inline void launch_described(unit& code, std::size_t index, const launch_config& config,
-                                               const located_stream& s, std::span<const argument> arguments) {
+inline void launch_described(unit& code, std::size_t index, const launch_config& config, const located_stream& s,
+                             std::span<const argument> arguments) {
   const call_site where = s.where;
   const char* const name = code.kernel_name(index).c_str();
   require_open(s.info, where);

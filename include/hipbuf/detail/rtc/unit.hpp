@@ -106,7 +106,7 @@ class unit {
     std::vector<loaded_kernel> kernels;
   };
 
-  [[gnu::cold, gnu::noinline]] const loaded_module& load(int device, call_site where) {
+  [[gnu::cold]] const loaded_module& load(int device, call_site where) {
     loaded_module fresh{code_for(device, where), {}, {}};
     const std::lock_guard lock(loading_);
     if (const loaded_module* const ready = ready_[device]) return *ready;

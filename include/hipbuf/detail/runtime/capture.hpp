@@ -9,7 +9,7 @@
 namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
 /// Whether work sent to a stream of the current device would go into a graph, or would spoil a capture.
-[[gnu::noinline]] inline bool is_capturing(const stream_info& s, call_site where) {
+inline bool is_capturing(const stream_info& s, call_site where) {
   hipStreamCaptureStatus capture = hipStreamCaptureStatusNone;
   const hipError_t status = query_capture(s.native, &capture);
   if (status == hipErrorStreamCaptureImplicit) {  // the null stream, while an ordinary stream is captured
@@ -20,8 +20,7 @@ namespace hipbuf::inline HIPBUF_RELEASE::detail {
   return capture != hipStreamCaptureStatusNone;
 }
 
-[[noreturn, gnu::cold, gnu::noinline]] inline void refuse_during_capture(const stream_info& s, const char* what,
-                                                                         call_site where) {
+[[noreturn, gnu::cold]] inline void refuse_during_capture(const stream_info& s, const char* what, call_site where) {
   fail<usage_error>(where, "%s cannot be used %s", what,
                     s.native == nullptr ? "on the null stream while an ordinary stream is being captured"
                                         : "while the stream is being captured");
@@ -39,7 +38,7 @@ inline void require_queueable(const stream_info& s, const char* what, call_site 
 
 /// The capture that work sent to a stream of the current device goes into, or 0.
 /// @throws usage_error as require_queueable does.
-[[gnu::noinline]] inline unsigned long long capture_of(const stream_info& s, const char* what, call_site where) {
+inline unsigned long long capture_of(const stream_info& s, const char* what, call_site where) {
   if (!is_capturing(s, where)) return 0;
   if (s.native == nullptr) refuse_during_capture(s, what, where);
   hipStreamCaptureStatus status{};
@@ -50,8 +49,7 @@ inline void require_queueable(const stream_info& s, const char* what, call_site 
 
 /// Refuses to have a stream of the current device wait for a point in the capture `awaited`, which is 0 for none,
 /// unless the stream is in that capture or may join it.
-[[gnu::noinline]] inline void require_same_capture(const stream_info& waiter, unsigned long long awaited,
-                                                   call_site where) {
+inline void require_same_capture(const stream_info& waiter, unsigned long long awaited, call_site where) {
   const unsigned long long own = capture_of(waiter, "wait", where);
   if (own == awaited || (own == 0 && waiter.native != nullptr)) return;
   fail<usage_error>(where, own == 0 ? "the null stream cannot wait for work that is being captured"
@@ -93,7 +91,7 @@ inline bool is_refused_by_capture(hipError_t status) noexcept {
 }
 
 /// Waits for all the work on the current device, by way of a free, which does that and is allowed during a capture.
-[[gnu::cold, gnu::noinline]] inline void wait_for_device(call_site where) {
+[[gnu::cold]] inline void wait_for_device(call_site where) {
   const relaxed_capture relaxed(where);
   void* memory = nullptr;
   if (const hipError_t status = hipMalloc(&memory, 1); status != hipErrorOutOfMemory) {
@@ -106,7 +104,7 @@ inline bool is_refused_by_capture(hipError_t status) noexcept {
 }
 
 /// Waits for a stream of the current device that is not being captured. The observer does not learn of it.
-[[gnu::noinline]] inline void wait_for_stream(const stream_info& s, call_site where) {
+inline void wait_for_stream(const stream_info& s, call_site where) {
   const relaxed_capture relaxed(where);
   const hipError_t status = hipStreamSynchronize(s.native);
   is_refused_by_capture(status) ? wait_for_device(where) : check_call(status, "hipStreamSynchronize", where);
@@ -125,7 +123,7 @@ inline bool is_idle(const stream_info& s, call_site where) {
 }
 
 /// Waits for a stream of the current device while another error is on its way out.
-[[gnu::cold, gnu::noinline]] inline void wait_ignoring_errors(const stream_info& s) noexcept {
+[[gnu::cold]] inline void wait_ignoring_errors(const stream_info& s) noexcept {
   try {
     if (!is_capturing(s, {})) wait_for_stream(s, {});
   } catch (...) {  // NOLINT(bugprone-empty-catch): the first error is the one to tell

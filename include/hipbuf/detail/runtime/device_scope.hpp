@@ -24,7 +24,7 @@ inline int count_devices(hipError_t& status) noexcept {
 }
 
 /// The number of devices, which is not 0.
-[[gnu::noinline]] inline int require_devices(call_site where) {
+inline int require_devices(call_site where) {
   hipError_t status = hipSuccess;
   const int n = count_devices(status);
   check_call(status, "hipGetDeviceCount", where);
@@ -40,9 +40,9 @@ inline int current_device(call_site where) {
 /// Makes a device current for a scope.
 class device_scope {
  public:
-  [[gnu::noinline]] device_scope(int device, call_site where) { check_call(enter(device), "switching devices", where); }
+  device_scope(int device, call_site where) { check_call(enter(device), "switching devices", where); }
   /// For destructors, which report a failure and carry on.
-  [[gnu::noinline]] explicit device_scope(int device) noexcept { report_call(enter(device), "switching devices"); }
+  explicit device_scope(int device) noexcept { report_call(enter(device), "switching devices"); }
   device_scope(const device_scope&) = delete;
   device_scope& operator=(const device_scope&) = delete;
   ~device_scope() {
@@ -61,7 +61,7 @@ class device_scope {
     return status;
   }
 
-  [[gnu::noinline]] void leave() const noexcept { report_call(saved_.restore(), "restoring the current device"); }
+  void leave() const noexcept { report_call(saved_.restore(), "restoring the current device"); }
 
   saved_device saved_;
   bool switched_ = false;

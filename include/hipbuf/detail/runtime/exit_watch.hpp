@@ -8,7 +8,7 @@
 namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
 /// Call after HIP has started, so that our exit handler runs before the one that tears HIP down.
-[[gnu::noinline]] HIPBUF_DETAIL_SHARED inline void watch_for_exit() {
+HIPBUF_DETAIL_SHARED inline void watch_for_exit() {
   [[maybe_unused]] static const bool watching = [] {
     (void)pthread_atfork(nullptr, nullptr, [] { process().exiting = process().forked = true; });
     return std::atexit([] {

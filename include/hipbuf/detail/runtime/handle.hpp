@@ -9,7 +9,7 @@
 namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
 /// Takes ownership of a handle on `device`. Its last owner calls `destroy`, which `call` names in an error.
-[[gnu::noinline]] inline handle own_handle(void* native, hipError_t (*destroy)(void*), const char* call, int device) {
+inline handle own_handle(void* native, hipError_t (*destroy)(void*), const char* call, int device) {
   watch_for_exit();
   const auto end = [=]() noexcept {
     if (process().exiting) return;

@@ -25,7 +25,7 @@ inline void add_finished(host_task* task) noexcept {
 }
 
 /// Destroys the finished tasks, and tells whether there were any.
-[[gnu::noinline]] inline bool destroy_finished_tasks() noexcept {
+inline bool destroy_finished_tasks() noexcept {
   auto& finished = process().finished_tasks;
   if (finished.load(std::memory_order_relaxed) == nullptr || inside_resource != resource_call::none) return false;
   for (host_task* task = finished.exchange(nullptr); task != nullptr;) {
@@ -48,8 +48,7 @@ void defer(Function function) {
 }
 
 /// Queues `task` on a stream of the current device.
-[[gnu::noinline]] inline void enqueue_host_task(std::unique_ptr<host_task> task, const stream_info& s,
-                                                call_site where) {
+inline void enqueue_host_task(std::unique_ptr<host_task> task, const stream_info& s, call_site where) {
   destroy_finished_tasks();
   stay_loaded();
   task->stream = s;

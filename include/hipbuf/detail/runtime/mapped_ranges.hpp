@@ -15,7 +15,7 @@ inline constexpr std::size_t mapping_bytes = 2 * mebibyte;
 HIPBUF_DETAIL_SHARED inline constinit std::atomic<int> mapped_ranges{0};
 
 /// How many of `bytes` from `address` on one memset or pitched copy can reach.
-[[gnu::noinline]] inline std::size_t within_mapping(const std::byte* address, std::size_t bytes) noexcept {
+inline std::size_t within_mapping(const std::byte* address, std::size_t bytes) noexcept {
   // NOLINTNEXTLINE(clang-analyzer-deadcode.DeadStores): NVIDIA has no use for it
   const std::size_t to_boundary = mapping_bytes - reinterpret_cast<std::uintptr_t>(address) % mapping_bytes;
   if (on_nvidia || bytes <= to_boundary || mapped_ranges == 0) return bytes;

@@ -61,7 +61,7 @@ struct process_state {
 
 HIPBUF_DETAIL_SHARED inline constinit std::atomic<process_state*> process_instance{nullptr};
 
-[[gnu::cold, gnu::noinline]] inline process_state& start_process() {
+[[gnu::cold]] inline process_state& start_process() {
   auto* const fresh = new process_state;
   process_state* first = nullptr;
   if (process_instance.compare_exchange_strong(first, fresh)) return *fresh;

@@ -15,7 +15,7 @@ inline void note_drained(const stream_info& s, call_site where) {
 }
 
 /// Waits for a stream of the current device that is not being captured.
-[[gnu::noinline]] inline void synchronize_here(const stream_info& s, call_site where) {
+inline void synchronize_here(const stream_info& s, call_site where) {
   wait_for_stream(s, where);
   note_drained(s, where);
 }
@@ -44,7 +44,7 @@ inline void synchronize_for_program(const stream_info& s, call_site where) {
 }
 
 /// Whether a stream of any device, which may have closed, is being captured.
-[[gnu::noinline]] inline bool is_captured(const stream_info& s, call_site where) {
+inline bool is_captured(const stream_info& s, call_site where) {
   handle keep;
   if (!keep_alive(s, keep)) return false;
   const device_scope scope(s.device, where);
@@ -70,7 +70,7 @@ inline void synchronize_device(int device, call_site where) {
 
 /// Whether hipDeviceSynchronize on the current device, which is `device`, could spoil a capture. It cannot know of a
 /// non-blocking stream that the library has never been shown.
-[[gnu::noinline]] inline bool may_be_capturing(int device, call_site where) {
+inline bool may_be_capturing(int device, call_site where) {
   if (process().knows_foreign_streams || is_capturing({.device = device}, where)) return true;
   return any_stream([&](const stream_info& s) {
     const bool seen_through_null = s.native == nullptr || (s.ordinary && s.device == device);
@@ -89,7 +89,7 @@ inline void synchronize_device_directly(int device, call_site where) {
 /// Keeps a stream that another thread may be closing open enough for others to wait for it.
 class awaited_stream {
  public:
-  [[gnu::noinline]] explicit awaited_stream(const stream_info& s) noexcept : stream_(s), open_(s.foreign()) {
+  explicit awaited_stream(const stream_info& s) noexcept : stream_(s), open_(s.foreign()) {
     if (open_) return;
     const std::lock_guard lock(s.state->lock);
     if (s.closed()) return;
@@ -103,7 +103,7 @@ class awaited_stream {
 
   /// Makes later work on `waiter` come after what is now queued. Threads share a stream's marker without a lock: if
   /// another records it in between, the wait only covers more.
-  [[gnu::noinline]] void precede(const stream_info& waiter, call_site where) {
+  void precede(const stream_info& waiter, call_site where) {
     if (!open_) return;
     const device_scope scope(stream_.device, where);
     if (!marker_) make_marker(where);
@@ -128,7 +128,7 @@ class awaited_stream {
 };
 
 /// Makes later work on `waiter` come after what is now queued on `s`, without telling the observer.
-[[gnu::noinline]] inline void order_unobserved(const stream_info& waiter, const stream_info& s, call_site where) {
+inline void order_unobserved(const stream_info& waiter, const stream_info& s, call_site where) {
   if (waiter != s) awaited_stream(s).precede(waiter, where);
 }
 

@@ -10,8 +10,7 @@
 namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
 /// Gives a native stream its shared state and a new id.
-[[gnu::cold, gnu::noinline]] inline stream_info register_stream(stream_info info, const handle& keep,
-                                                                const char* name) {
+[[gnu::cold]] inline stream_info register_stream(stream_info info, const handle& keep, const char* name) {
   process_state& all = process();
   const std::lock_guard lock(all.lock);
   stream_state* state = all.streams;
@@ -45,7 +44,7 @@ inline stream_info open_stream(int device, int priority, bool non_blocking, cons
   return register_stream({.native = native, .device = device, .ordinary = !non_blocking}, keep, name);
 }
 
-[[gnu::noinline]] inline stream_info null_stream(int device) {
+inline stream_info null_stream(int device) {
   auto& slot = process().null_streams[device];
   stream_state* state = slot.load(std::memory_order_acquire);
   if (state == nullptr) {

@@ -21,7 +21,7 @@ class bounded_sum {
     if (step != 0 && most != 0) terms_[size_++] = {step, most, 0};
   }
 
-  [[gnu::cold, gnu::noinline]] verdict reaches(std::size_t target, std::size_t budget) noexcept {
+  [[gnu::cold]] verdict reaches(std::size_t target, std::size_t budget) noexcept {
     std::qsort(terms_, size_, sizeof(term), by_step);
     // A step that a smaller one can count up to only lengthens that one.
     std::size_t kept = 0;
@@ -76,7 +76,7 @@ class bounded_sum {
 };
 
 /// Whether two sections that are not empty share a byte.
-[[gnu::noinline]] inline verdict overlap(const section& a, const section& b, std::size_t budget) noexcept {
+inline verdict overlap(const section& a, const section& b, std::size_t budget) noexcept {
   if (a.end() <= b.begin() || b.end() <= a.begin()) return verdict::no;
   // Counting up from the lowest byte of one and down from the highest of the other, they meet if they share one.
   bounded_sum sum;

@@ -76,9 +76,9 @@ class checked_view {
 
  private:
   void require_inside(__int128_t begin, __int128_t end, const char* role, call_site where) {
-    if (begin < 0 || end > buffer_->all.element) {
+    if (begin < 0 || end > buffer_->all.item_bytes) {
       fail<bounds_error>(where, "%s reaches from byte %lld to byte %lld of a buffer of %zu", role,
-                         static_cast<long long>(begin), static_cast<long long>(end), buffer_->all.element);
+                         static_cast<long long>(begin), static_cast<long long>(end), buffer_->all.item_bytes);
     }
     memory_.tag = buffer_->all.tag;
     memory_.typed_device = buffer_->all.typed_device;

@@ -121,7 +121,7 @@ hipbuf_status hipbuf_buffer_free(hipbuf_buffer buffer) {
 hipbuf_status hipbuf_buffer_describe(hipbuf_buffer buffer, hipbuf_buffer_info* info) {
   return give(info, [&](call_site where) {
     const buffers::use b = buffers::find(buffer.id, where);
-    return hipbuf_buffer_info{b->all.data, b->all.element, memory_of(b->kind), b->device};
+    return hipbuf_buffer_info{b->all.data, b->all.item_bytes, memory_of(b->kind), b->device};
   });
 }
 

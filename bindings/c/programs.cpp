@@ -93,7 +93,7 @@ hipbuf_status hipbuf_kernel_set_memory(hipbuf_kernel k, int index, hipbuf_type t
     if (!v.empty() && !all.typed_device)
       fail<usage_error>(where, "host memory cannot be a kernel's device argument; copy it over");
     // Spans of all types look alike.
-    const device_span<std::byte> span(from_parts{}, all.data, all.element / memory->element, all.tag);
+    const device_span<std::byte> span(from_parts{}, all.data, all.item_bytes / memory->element, all.tag);
     rtc::argument described = rtc::describe<device_span<std::byte>>(span);
     described.memory = all;
     described.holds_bytes = type == HIPBUF_BYTES && memory->element == 1;

@@ -78,7 +78,7 @@ inline ipc_handle share_section(const section& memory, std::size_t element, bool
                       reinterpret_cast<std::uintptr_t>(start),
                       0,
                       magnitude(memory.data - start),
-                      memory.element,
+                      memory.item_bytes,
                       element,
                       process_token(),
                       reinterpret_cast<std::uintptr_t>(a.record),

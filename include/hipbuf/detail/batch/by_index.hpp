@@ -17,17 +17,17 @@ class index_call {
   index_call(const indexed_copy& copy, const call_options& how) noexcept
       : copy_(copy),
         how_(how),
-        count_(copy.indices.element / copy.index_bytes),
-        call_{how.name, how.where.file_name(), how.where.line(), copy.values.element / copy.element} {}
+        count_(copy.indices.item_bytes / copy.index_bytes),
+        call_{how.name, how.where.file_name(), how.where.line(), copy.values.item_bytes / copy.element} {}
 
   void run() {
-    if (copy_.packed.element / copy_.element < count_) {
+    if (copy_.packed.item_bytes / copy_.element < count_) {
       fail<bounds_error>(how_.where, "%s of %zu indices has only %zu packed elements", how_.name, count_,
-                         copy_.packed.element / copy_.element);
+                         copy_.packed.item_bytes / copy_.element);
     }
     if (count_ == 0) return;
     access accesses[] = {{copy_.indices}, {copy_.packed, !copy_.scatters}, {copy_.values, copy_.scatters}};
-    accesses[1].memory.element = count_ * copy_.element;
+    accesses[1].memory.item_bytes = count_ * copy_.element;
     const std::span<access> used(accesses, call_.values != 0 ? 3 : 2);
     locate_all(how_, used);
     require_usable(used);
@@ -119,7 +119,7 @@ class index_call {
     if (is_capturing(op.stream, op.where)) {
       fail<usage_error>(op.where, "%s cannot be captured without the library's kernels; link hipbuf::kernels", op.name);
     }
-    std::vector<std::byte> indices(copy_.indices.element);
+    std::vector<std::byte> indices(copy_.indices.item_bytes);
     wait_for_stream(op.stream, op.where);
     copy_now(indices.data(), copy_.indices.data, indices.size(), hipMemcpyDefault, op.stream.device, op.where);
     const auto index_at = [&](std::size_t position) {

@@ -395,7 +395,7 @@ class checker final : public observer, public service {
       const bool on_host = b.tag.record->kind != memory_kind::device;
       if (gap.end == 0 || (on_host && may_be_changing(*s, source.memory))) return;
       lock.unlock();
-      const std::size_t n = std::min(gap.end - gap.begin, std::clamp<std::size_t>(source.memory.element, 4, 16));
+      const std::size_t n = std::min(gap.end - gap.begin, std::clamp<std::size_t>(source.memory.item_bytes, 4, 16));
       for (const std::size_t offset : {gap.begin, gap.end - n}) {
         if (on_host && !guards_.holds_poison(b, offset, n, op.where)) continue;
         // Raw work that comes before the copy may be yet to write it.

@@ -50,7 +50,7 @@ class written_bytes {
   /// `data` is the buffer's first element.
   [[nodiscard]] byte_range unwritten(const section& memory, std::byte* data) const noexcept {
     const auto reaches = [&](std::size_t from, std::size_t to) {
-      return from < to && share_bytes(memory, {.data = data + from, .element = to - from});
+      return from < to && share_bytes(memory, {.data = data + from, .item_bytes = to - from});
     };
     for (std::size_t i = 0; i <= size_; ++i) {
       byte_range gap{std::max(i == 0 ? 0 : parts_[i - 1].end, magnitude(memory.begin() - data)),
@@ -73,15 +73,15 @@ class written_bytes {
 
 /// Of a section in host memory: of all of it up to 64 KiB, and above that of 64 samples that include both ends.
 inline std::size_t checksum_of(const section& memory) noexcept {
-  const std::size_t unit = memory.rank == 0 ? 64 : memory.element;
-  std::size_t units = divide_up(memory.element, unit);
+  const std::size_t unit = memory.rank == 0 ? 64 : memory.item_bytes;
+  std::size_t units = divide_up(memory.item_bytes, unit);
   for (std::size_t i = 0; i < memory.rank; ++i) units *= memory.extents[i];
   const std::size_t samples = units * unit <= 64 * kibibyte ? units : std::min<std::size_t>(units, 64);
   std::size_t sum = 0;
   for (std::size_t sample = 0; sample < samples; ++sample) {
     std::size_t index = samples == units ? sample : sample * (units - 1) / (samples - 1);
     const std::byte* p = memory.data + (memory.rank == 0 ? index * unit : 0);
-    const std::size_t n = memory.rank == 0 ? std::min(unit, memory.element - index * unit) : unit;
+    const std::size_t n = memory.rank == 0 ? std::min(unit, memory.item_bytes - index * unit) : unit;
     for (std::size_t i = 0; i < memory.rank; index /= memory.extents[i++]) {
       p += as_signed(index % memory.extents[i] * unit) * memory.strides[i];
     }

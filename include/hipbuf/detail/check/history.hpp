@@ -38,7 +38,7 @@ struct past_access {
   /// Whether `other` is plainly all of this access's memory, or more.
   [[nodiscard]] bool lies_in(const section& other) const noexcept {
     if (other.rank == 0) return other.begin() <= memory.begin() && memory.end() <= other.end();
-    bool same = other.data == memory.data && other.element == memory.element && other.rank == memory.rank;
+    bool same = other.data == memory.data && other.item_bytes == memory.item_bytes && other.rank == memory.rank;
     for (std::size_t i = 0; same && i < other.rank; ++i) {
       same = other.extents[i] == extents_[i] && other.strides[i] == strides_[i];
     }

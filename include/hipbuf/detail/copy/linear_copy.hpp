@@ -74,12 +74,12 @@ inline void copy_span(const section& from, const section& to, const call_options
   if (from.data < to.end() && to.data < from.end()) {
     require_current({from, to}, how);
     fail<bounds_error>(how.where, "%s of %zu bytes whose source and destination overlap: they start %zu bytes apart",
-                       how.name, from.element, magnitude(to.data - from.data));
+                       how.name, from.item_bytes, magnitude(to.data - from.data));
   }
   access accesses[] = {{from}, {to, true}};
   run_operation(how, accesses, [](const operation& op) {
     const section& source = op.accesses[0].memory;
-    copy_bytes(op, op.accesses[1].memory.data, source.data, source.element);
+    copy_bytes(op, op.accesses[1].memory.data, source.data, source.item_bytes);
   });
 }
 

@@ -93,7 +93,7 @@ inline void fill_on_device(std::byte* to, std::size_t bytes, pattern value, cons
 inline void enqueue_span_fill(const operation& op, const pattern& value) {
   const access& target = op.accesses[0];
   std::byte* const to = target.memory.data;
-  const std::size_t bytes = target.memory.element;
+  const std::size_t bytes = target.memory.item_bytes;
   if (target.on_device()) return fill_on_device(to, bytes, value, op.stream, op.where);
   if (op.on_host) return fill_on_host(to, bytes, value);
   const std::string kept(reinterpret_cast<const char*>(value.bytes), value.size);

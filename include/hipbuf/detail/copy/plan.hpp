@@ -91,7 +91,7 @@ struct copy_shape {
 
 /// The simplified copy between two sections of equal extents.
 inline copy_shape shape_of_copy(const section& from, const section& to) noexcept {
-  copy_shape s{from.data, to.data, to.element};
+  copy_shape s{from.data, to.data, to.item_bytes};
   for (std::size_t i = 0; i < to.rank; ++i) {
     if (to.extents[i] == 1) continue;  // whose strides may be anything
     s.axes[s.rank++] = {to.extents[i], from.strides[i] * as_signed(s.run), to.strides[i] * as_signed(s.run)};

@@ -170,7 +170,7 @@ inline void enqueue_section_copy(const operation& op) {
 /// Queues the fill of a section. `value` is its value, one element long.
 inline void enqueue_section_fill(const operation& op, const void* value) {
   const access& target = op.accesses[0];
-  const std::size_t element = target.memory.element;
+  const std::size_t element = target.memory.item_bytes;
   copy_shape s = shape_of_copy(target.memory, target.memory);
   for (std::size_t i = 0; i < s.rank; ++i) s.axes[i].from = 0;
   if (target.on_device()) {  // fill the first run, and copy it to the others

@@ -28,7 +28,7 @@ access access_of(const V& v, bool writes) noexcept {
 
 /// The access of a kernel that is given a raw pointer.
 inline access access_at(const volatile void* pointer, bool writes) noexcept {
-  return {{.data = as_address(pointer), .element = 1, .typed_device = true}, writes, true};
+  return {{.data = as_address(pointer), .item_bytes = 1, .typed_device = true}, writes, true};
 }
 
 template <class To, class From>

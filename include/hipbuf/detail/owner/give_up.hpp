@@ -20,8 +20,9 @@ inline std::byte* give_up(const section& elements, call_site where) {
   if (elements.data != record.base) {
     kept = record.source->allocate(record.bytes, {.where = where, .device = record.device});
     try {
-      const section copy{.data = kept->base, .element = elements.element, .tag = kept->tag(), .typed_device = true};
-      if (copy.element != 0) copy_span(elements, copy, {"release", nullptr, true, where, purpose::relocation});
+      const section copy{
+          .data = kept->base, .item_bytes = elements.item_bytes, .tag = kept->tag(), .typed_device = true};
+      if (copy.item_bytes != 0) copy_span(elements, copy, {"release", nullptr, true, where, purpose::relocation});
     } catch (...) {
       kept->source->deallocate(*kept);
       throw;

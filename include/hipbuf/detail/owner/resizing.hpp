@@ -121,7 +121,7 @@ class relocation {
     section to = buffer_.elements;
     to.data = fresh.data;
     to.tag = fresh.record->tag();
-    if (to.element != 0) copy_span(buffer_.elements, to, how_);
+    if (to.item_bytes != 0) copy_span(buffer_.elements, to, how_);
     (void)owned.release();
     return {fresh, room, device_};
   }
@@ -140,7 +140,7 @@ class relocation {
 
   /// The program cannot know whether a buffer moves. So each stream that had it comes after the copy, and is its user.
   void pass_streams_to(allocation& fresh) const {
-    const stream_info* const copying = how_.wait || buffer_.elements.element == 0 ? nullptr : how_.stream;
+    const stream_info* const copying = how_.wait || buffer_.elements.item_bytes == 0 ? nullptr : how_.stream;
     if (recorder* const graph = how_.stream != nullptr ? recorder_of(*how_.stream, how_.where) : nullptr) {
       return graph->pass_streams(*old_, fresh, *how_.stream, how_.where);
     }

@@ -89,7 +89,7 @@ class basic_pool {
   void used_on(const stream_ref& s, const void* p, call_site where = call_site::here()) const {
     require_open(info_of(s), where);
     (void)core(where);
-    declare_user({.data = as_address(p), .element = 1}, info_of(s), where);
+    declare_user({.data = as_address(p), .item_bytes = 1}, info_of(s), where);
   }
 
   /// @cond

@@ -80,9 +80,9 @@ inline verdict overlap(const section& a, const section& b, std::size_t budget) n
   if (a.end() <= b.begin() || b.end() <= a.begin()) return verdict::no;
   // Counting up from the lowest byte of one and down from the highest of the other, they meet if they share one.
   bounded_sum sum;
-  sum.add(1, a.element + b.element - 2);
+  sum.add(1, a.item_bytes + b.item_bytes - 2);
   for (const section* s : {&a, &b}) {
-    for (std::size_t i = 0; i < s->rank; ++i) sum.add(magnitude(s->strides[i]) * s->element, s->extents[i] - 1);
+    for (std::size_t i = 0; i < s->rank; ++i) sum.add(magnitude(s->strides[i]) * s->item_bytes, s->extents[i] - 1);
   }
   return sum.reaches(magnitude(b.end() - 1 - a.begin()), budget);
 }

@@ -6,24 +6,25 @@
 
 namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
-/// The memory of a span or view, with its type erased. A span is one element of rank 0.
+/// The memory of a span or view, with its type erased. It is an array of items: the elements of a view, or all of a
+/// span as one item of rank 0.
 struct section {
   std::byte* data = nullptr;
-  std::size_t element = 0;  ///< In bytes.
+  std::size_t item_bytes = 0;
   std::size_t rank = 0;
   const std::size_t* extents = nullptr;
-  const std::ptrdiff_t* strides = nullptr;  ///< In elements.
+  const std::ptrdiff_t* strides = nullptr;  ///< In items.
   view_tag tag{};
   bool typed_device = false;
 
   /// The lowest byte of a section that is not empty.
   [[nodiscard]] std::byte* begin() const noexcept { return data - reach(-1); }
   /// One past its highest byte.
-  [[nodiscard]] std::byte* end() const noexcept { return data + reach(1) + element; }
+  [[nodiscard]] std::byte* end() const noexcept { return data + reach(1) + item_bytes; }
 
  private:
   [[nodiscard]] std::size_t reach(std::ptrdiff_t sign) const noexcept {
-    return element * detail::reach(extents, strides, rank, sign);
+    return item_bytes * detail::reach(extents, strides, rank, sign);
   }
 };
 

@@ -92,7 +92,12 @@ class stream_ref {
     } else {
       detail::require_queueable(info_, "wait", where);
     }
-    detail::check_call(hipStreamWaitEvent(info_.native, detail::as_event(point.event), 0), "hipStreamWaitEvent", where);
+    if (point.captured_point && !point.borrowed && detail::is_capturing(info_, where)) {
+      detail::follow_captured_point(info_, point.captured_point, where);
+    } else {
+      detail::check_call(hipStreamWaitEvent(info_.native, detail::as_event(point.event), 0), "hipStreamWaitEvent",
+                         where);
+    }
     note_if_captured(where);
     if (detail::stream_observer* const w = detail::active_stream_observer())
       w->stream_waited(info_, point.mark_for(*w));

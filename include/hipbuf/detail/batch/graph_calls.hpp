@@ -2,6 +2,7 @@
 #pragma once
 
 #include <hipbuf/detail/runtime/capture.hpp>
+#include <hipbuf/detail/runtime/captured_point.hpp>
 
 namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
@@ -42,6 +43,23 @@ inline hipError_t destroy_graph(void* graph) noexcept {
 inline hipError_t destroy_executable_graph(void* graph) noexcept {
   const relaxed_capture relaxed;
   return HIPBUF_DETAIL_GRAPH_CALL(GraphExecDestroy, static_cast<hipGraphExec_t>(graph));
+}
+
+/// Follows an end that failed. Before ROCm 7.14 that resets no stream, and they point at the deleted graph. Ending
+/// another capture resets the first stream and all that had joined it.
+inline void reset_captured_streams(hipStream_t s) noexcept {
+  hipStreamCaptureStatus status = hipStreamCaptureStatusNone;
+  if (query_capture(s, &status) == hipSuccess && status != hipStreamCaptureStatusNone) {
+    hipGraph_t empty = nullptr;
+    if (status == hipStreamCaptureStatusActive) spoil_capture(s);  // it had a loose branch
+    if (begin_capture(s) != hipSuccess) {                          // the runtime has kept the capture
+      (void)end_capture(s, &empty);
+      (void)begin_capture(s);
+    }
+    forget_captured_point(s);
+    if (end_capture(s, &empty) == hipSuccess && empty != nullptr) (void)destroy_graph(empty);
+  }
+  (void)hipGetLastError();
 }
 
 #undef HIPBUF_DETAIL_GRAPH_CALL

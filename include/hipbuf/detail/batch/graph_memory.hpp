@@ -23,7 +23,7 @@ class graph_memory final : public graph_part::holder, public std::enable_shared_
     const graph_gaps::run room = from.find_room(source, model, bytes, asked);
     if (room.bytes == 0) return {};
     const std::vector<stream_info> earlier = from.gaps.streams_of(room.base, bytes);
-    for (const stream_info& s : earlier) order_branches(*asked.stream, s, asked.where);
+    for (const stream_info& s : earlier) order_unobserved(*asked.stream, s, asked.where);
     parts_.reserve(std::bit_ceil(parts_.size() + 1));
     graph_part& part = graph_part::make(shared_from_this(), *room.slab, room.base, bytes, asked);
     from.gaps.take(room.base, bytes);
@@ -45,7 +45,7 @@ class graph_memory final : public graph_part::holder, public std::enable_shared_
     const std::lock_guard lock(lock_);
     if (part.first_use == graph_part::use::unknown) part.first_use = how;
     if (std::find(part.streams.begin(), part.streams.end(), s) != part.streams.end()) return;
-    if (part.reuses_memory) order_branches(s, part.streams.front(), where);
+    if (part.reuses_memory) order_unobserved(s, part.streams.front(), where);
     part.streams.push_back(s);
   }
 
@@ -53,7 +53,7 @@ class graph_memory final : public graph_part::holder, public std::enable_shared_
     const std::lock_guard lock(lock_);
     for (const stream_info& s : old.streams) {
       note_use(fresh, s, graph_part::use::unknown, where);
-      order_branches(s, copying, where);
+      order_unobserved(s, copying, where);
       note_wait(s, copying, true);
     }
   }
@@ -127,13 +127,6 @@ class graph_memory final : public graph_part::holder, public std::enable_shared_
       by_origin_[part.slab->record->source->origin()].gaps.add(part.record->base,
                                                                {part.record->bytes, part.slab.get(), part.streams});
     });
-  }
-
-  /// By way of the first stream, since branches that wait for each other can crash AMD's runtime.
-  void order_branches(const stream_info& waiter, const stream_info& awaited, call_site where) const {
-    if (waiter == awaited) return;
-    order_unobserved(origin_, awaited, where);
-    order_unobserved(waiter, origin_, where);
   }
 
   /// Poisons the memory, which could not be done during the capture. A buffer's guard zones then stay as they are if

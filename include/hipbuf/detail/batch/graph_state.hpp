@@ -152,6 +152,7 @@ class graph_state {
     if (failure) spoil_capture(s.native);  // on AMD one with a loose branch would not end
     hipGraph_t native = nullptr;
     const hipError_t status = end_capture(s.native, &native);
+    if (status != hipSuccess) reset_captured_streams(s.native);
     handle graph = native != nullptr ? own_handle(native, destroy_graph, "hipGraphDestroy", s.device) : handle();
     attempt([&] { check_call(status, "hipStreamEndCapture", where); });
     attempt([&] { contents_.memory().finish(where); });

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <hipbuf/detail/runtime/api.hpp>
+#include <hipbuf/detail/runtime/captured_point.hpp>
 #include <utility>
 
 namespace hipbuf::inline HIPBUF_RELEASE::detail {
@@ -13,6 +14,7 @@ struct recording {
   handle event;
   handle mark;                     ///< What the observer knew to come before it.
   unsigned long long capture = 0;  ///< The one that it was recorded in, if any.
+  handle captured_point;           ///< Its place in that capture.
   int device = -1;
   bool borrowed = false;
   bool recorded = false;
@@ -33,11 +35,13 @@ struct recording {
     const unsigned long long into = capture_of(s, "record", where);
     stay_loaded_for(s);
     handle target = event && device == s.device ? event : make_event(s.device, where, timed);
+    handle point = into != 0 ? captured_point_of(s, where) : handle();
     check_call(hipEventRecord(as_event(target), s.native), "hipEventRecord", where);
     event = std::move(target);
     device = s.device;
     source = s;
     capture = into;
+    captured_point = std::move(point);
     recorded = true;
     if (stream_observer* const w = active_stream_observer()) mark = w->mark(s, into != 0);
     if (s.foreign() || !keep_alive(s, stream)) stream.reset();

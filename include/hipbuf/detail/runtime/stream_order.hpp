@@ -2,6 +2,7 @@
 #pragma once
 
 #include <hipbuf/detail/runtime/capture.hpp>
+#include <hipbuf/detail/runtime/captured_point.hpp>
 #include <hipbuf/detail/runtime/host_task.hpp>
 #include <hipbuf/detail/runtime/stream_table.hpp>
 #include <mutex>
@@ -104,7 +105,7 @@ class awaited_stream {
   /// Makes later work on `waiter` come after what is now queued. Threads share a stream's marker without a lock: if
   /// another records it in between, the wait only covers more.
   void precede(const stream_info& waiter, call_site where) {
-    if (!open_) return;
+    if (!open_ || precede_in_capture(waiter, where)) return;
     const device_scope scope(stream_.device, where);
     if (!marker_) make_marker(where);
     check_call(hipEventRecord(as_event(marker_), stream_.native), "hipEventRecord", where);
@@ -113,6 +114,17 @@ class awaited_stream {
   }
 
  private:
+  /// False, with nothing done, unless both are branches of one capture and the runtime needs that.
+  [[nodiscard]] bool precede_in_capture(const stream_info& waiter, call_site where) const {
+    if (!has_captured_points || waiter.native == nullptr || stream_.native == nullptr) return false;
+    const device_scope there(waiter.device, where);
+    const unsigned long long capture = capture_of(waiter, "wait", where);
+    if (capture == 0 || capture_of(stream_, "wait", where) != capture) return false;
+    const handle point = captured_point_of(stream_, where);
+    if (point) follow_captured_point(waiter, point, where);
+    return point != nullptr;
+  }
+
   void make_marker(call_site where) {
     stay_loaded_for(stream_);
     marker_ = make_event(stream_.device, where, false);

@@ -56,6 +56,7 @@ inline hipError_t hipEventRecord(hipEvent_t handle, hipStream_t on = nullptr) {
     e->milliseconds = time;
     e->captured = q->capturing;
     e->captured_at = q->captured_so_far;
+    e->captured_on = q.get();
   });
 }
 
@@ -109,8 +110,9 @@ inline hipError_t hipStreamWaitEvent(hipStream_t waiter, hipEvent_t handle, unsi
       q->capturing = e->captured;
     }
     if (e->captured == nullptr) return;
-    for (const auto& [other, done] : e->captured_at)
-      q->captured_so_far[other] = std::max(q->captured_so_far[other], done);
+    if (!e->captured->members.empty() && q != e->captured->members.front())
+      e->captured->children.emplace(e->captured_on, q.get());
+    follow(*q, e->captured_at);
   });
 }
 

@@ -78,6 +78,11 @@ struct capture {
   const thread_state* thread = nullptr;
   unsigned long long id = 0;
   bool invalidated = false;
+  bool ended = false;  ///< It was spoiled, and its streams have not been reset.
+  /// Who has waited for whom. To AMD the waiter is then a child, unless it began the capture.
+  std::multimap<const stream*, const stream*> children{};
+  std::deque<captured_point> nodes{};  ///< The points that were asked for, each of which passes for a node.
+  std::deque<hipGraphNode_t> node_handles{};
 };
 
 struct stream {
@@ -103,6 +108,7 @@ struct event {
   std::shared_ptr<double> milliseconds;
   std::shared_ptr<capture> captured;
   captured_point captured_at{};
+  const stream* captured_on = nullptr;
 };
 
 struct allocation {
@@ -117,6 +123,8 @@ struct allocation {
   int shared_file = -1;  ///< What holds its pages, once it has been shared with other processes.
   std::uint64_t id = 0;
   bool outside_hip = false;  ///< As if HSA or OpenMP offload had allocated it.
+  /// For mapped memory and a pool's: a bit for each device that has been granted access.
+  std::shared_ptr<std::uint64_t> guests{};
 
   [[nodiscard]] bool on_device() const noexcept { return type < kind::managed; }
   [[nodiscard]] bool on_host() const noexcept { return type == kind::pinned || type == kind::registered; }
@@ -124,6 +132,7 @@ struct allocation {
 
 struct pool {
   int device = 0;
+  std::shared_ptr<std::uint64_t> guests = std::make_shared<std::uint64_t>();
 };
 
 /// Memory that can be mapped into a range of addresses.
@@ -226,6 +235,9 @@ struct variant {
   bool kernels_unregistered = false;       ///< As in the constructors and destructors of a file's globals.
   bool priorities_are_gone = false;        ///< During exit, when a new stream with one crashes ROCm 6.4.
   bool lacks_virtual_memory = false;       ///< Before ROCm 6.1.
+  bool spoiled_captures_linger = false;    ///< Before ROCm 7.14, ending one resets no stream.
+  bool mapping_waits = false;              ///< Before 7.14 a map waits for the ordinary streams.
+  bool unmaps_many = false;                ///< From 7.14 one call takes many mappings, and waits for the device.
   int hardware_queues = 0;                 ///< How many new streams of one priority share. With 0, none do.
   std::size_t static_shared_bytes = 0;     ///< What every kernel is said to declare.
 };
@@ -258,7 +270,9 @@ struct machine {
   machine() {
     std::size_t count = 1;
     std::size_t capacity = std::size_t{1} << 30;
-    if (!read_setting("HIPBUF_SIM_DEVICES", count) || count > max_devices) {
+    if (!read_setting("HIPBUF_SIM_PAGEABLE_ACCESS", pageable_access)) {
+      no_device = {hipErrorNotInitialized, "HIPBUF_SIM_PAGEABLE_ACCESS is not a whole number"};
+    } else if (!read_setting("HIPBUF_SIM_DEVICES", count) || count > max_devices) {
       no_device = {hipErrorNotInitialized, "HIPBUF_SIM_DEVICES is not a whole number from 0 to 64"};
     } else if (!read_setting("HIPBUF_SIM_MEMORY", capacity)) {
       no_device = {hipErrorNotInitialized, "HIPBUF_SIM_MEMORY is not a whole number of bytes"};
@@ -283,6 +297,7 @@ struct machine {
   std::condition_variable progress;  ///< Signalled when work that ran without the lock has finished.
   refusal no_device{hipErrorNoDevice, nullptr};
   std::vector<device_state> devices;
+  std::size_t pageable_access = 0;  ///< Unless 0, kernels can use malloc's memory, as on an MI300A.
   std::map<std::uintptr_t, std::shared_ptr<allocation>> allocations;
   std::map<const thread_state*, std::map<int, std::shared_ptr<stream>>> per_thread_streams;
   std::vector<std::shared_ptr<capture>> captures;

@@ -198,6 +198,10 @@ inline capture* implied_capture(session& s, const stream& q) {
   return nullptr;
 }
 
+inline void follow(stream& q, const captured_point& before) {
+  for (const auto& [other, done] : before) q.captured_so_far[other] = std::max(q.captured_so_far[other], done);
+}
+
 /// Refuses the call and invalidates `c`, unless it is null.
 inline void spoil(capture* c, hipError_t status = hipErrorStreamCaptureUnsupported) {
   if (c == nullptr) return;

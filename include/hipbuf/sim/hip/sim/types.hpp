@@ -147,6 +147,7 @@ enum hipDeviceAttribute_t {
   hipDeviceAttributeMultiprocessorCount,
   hipDeviceAttributeWarpSize,
   hipDeviceAttributeVirtualMemoryManagementSupported,
+  hipDeviceAttributePageableMemoryAccess,
 };
 
 struct hipDeviceProp_t {
@@ -169,6 +170,8 @@ enum hipFunction_attribute {
   HIP_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES,
   HIP_FUNC_ATTRIBUTE_NUM_REGS,
 };
+
+enum hipStreamUpdateCaptureDependenciesFlags { hipStreamAddCaptureDependencies, hipStreamSetCaptureDependencies };
 
 enum hipMemAllocationType { hipMemAllocationTypeInvalid, hipMemAllocationTypePinned };
 enum hipMemAllocationHandleType { hipMemHandleTypeNone };

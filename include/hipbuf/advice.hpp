@@ -59,11 +59,12 @@ inline void give_advice(const section& memory, advice what, int target, call_sit
   if (!locate_managed(a, "advise", target, where) || index >= std::size(native)) return;
   const device_scope scope(a.device, where);
   const relaxed_capture relaxed(where);
-  check_call(hipMemAdvise(memory.begin(), magnitude(memory.end() - memory.begin()), native[index],
-                          target == own_device ? a.device
-                          : target >= 0        ? target
-                                               : hipCpuDeviceId),
-             "hipMemAdvise", where);
+  const int about = target == own_device ? a.device : target >= 0 ? target : hipCpuDeviceId;
+  const hipError_t status =
+      hipMemAdvise(memory.begin(), magnitude(memory.end() - memory.begin()), native[index], about);
+  if (!is_refused_by_capture(status)) return check_call(status, "hipMemAdvise", where);
+  if (what >= advice::coarse_grain)
+    fail<usage_error>(where, "this runtime cannot change the grain of memory while a stream is being captured");
 }
 
 }  // namespace detail
@@ -88,7 +89,8 @@ void prefetch_to_host_async(Memory&& memory, const stream_ref& s, call_site wher
 }
 
 /// Gives advice on managed memory, about that device. It holds for whole pages, and in a pool outlasts the buffer.
-/// It throws what `prefetch_async` throws.
+/// From ROCm 7.0 the runtime takes none while a stream is being captured. A hint is then dropped.
+/// @throws usage_error then for a change of grain, and what `prefetch_async` throws.
 template <detail::operand Memory>
 void advise(Memory&& memory, advice what, device about, call_site where = call_site::here()) {
   if (const auto v = detail::view_of(memory); !v.empty())

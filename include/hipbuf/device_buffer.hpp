@@ -140,7 +140,9 @@ class device_buffer : public detail::basic_buffer<T, detail::memory_kind::device
 
   /// `resize_async(n, s)` sets the size in the order of `s`, which counts as `used_on`. Past the capacity it takes
   /// spare room: as much again while three quarters of the memory are free, and else an eighth. A buffer that was made
-  /// on a stream, or has no memory yet, does not wait. Any other waits when it moves, as its free does.
+  /// on a stream, or has no memory yet, does not wait. Any other waits when it moves, as its free does. Before
+  /// ROCm 7.14, a
+  /// virtual_memory pool that has to grow waits for the ordinary streams.
   /// @throws usage_error if it must grow while `s` is being captured, unless the buffer was made in that capture.
   using base::resize_async;
 

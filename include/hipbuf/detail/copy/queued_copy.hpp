@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <hipbuf/detail/base/sizes.hpp>
 #include <hipbuf/detail/runtime/capture.hpp>
+#include <hipbuf/detail/runtime/peer_grants.hpp>
 
 namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
@@ -24,6 +25,8 @@ inline void queue_copy(std::byte* to, const std::byte* from, std::size_t bytes, 
 
 inline void queue_peer_copy(std::byte* to, int to_device, const std::byte* from, int from_device, std::size_t bytes,
                             const stream_info& s, call_site where) {
+  peer_grants::admit(to_device, from_device, where);  // either may do the work
+  peer_grants::admit(from_device, to_device, where);
   // AMD would not capture a peer copy, but run it at once.
   if (is_capturing(s, where)) return queue_copy(to, from, bytes, hipMemcpyDeviceToDevice, s, where);
   for (std::size_t done = 0; done < bytes; done += largest_call) {

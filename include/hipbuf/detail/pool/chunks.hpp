@@ -6,6 +6,8 @@
 #include <hipbuf/detail/memory/resource_calls.hpp>
 #include <hipbuf/detail/pool/backing.hpp>
 #include <hipbuf/detail/runtime/helper_streams.hpp>
+#include <hipbuf/detail/runtime/peer_grants.hpp>
+#include <optional>
 
 namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
@@ -75,7 +77,7 @@ class chunk_backing : public backing {
   virtual void deallocate(std::byte* base, std::size_t /*bytes*/) noexcept { hip_free(settings.kind, base); }
 };
 
-class malloc_async_backing final : public chunk_backing {
+class malloc_async_backing final : public chunk_backing, restricted_memory {
  public:
   using chunk_backing::chunk_backing;
 
@@ -90,20 +92,24 @@ class malloc_async_backing final : public chunk_backing {
       properties.location.type = hipMemLocationTypeDevice;
       properties.location.id = settings.device;
       hipMemPool_t raw = nullptr;
-      check_call(hipMemPoolCreate(&raw, &properties), "hipMemPoolCreate", where);
-      handle made = own_handle(
-          raw, [](void* p) { return hipMemPoolDestroy(static_cast<hipMemPool_t>(p)); }, "hipMemPoolDestroy",
-          settings.device);
+      const hipError_t created = hipMemPoolCreate(&raw, &properties);
+      if (is_refused_by_capture(created))
+        fail<usage_error>(where,
+                          "this runtime cannot start a malloc_async pool while a stream is being captured; reserve "
+                          "memory in it before");
+      check_call(created, "hipMemPoolCreate", where);
+      handle made = own_handle(raw, destroy, "hipMemPoolDestroy", settings.device);
       std::uint64_t threshold = UINT64_MAX;
       check_call(hipMemPoolSetAttribute(raw, hipMemPoolAttrReleaseThreshold, &threshold), "hipMemPoolSetAttribute",
                  where);
       native_ = std::move(made);
     }
+    if (!listed_) listed_.emplace(static_cast<restricted_memory&>(*this), settings.device, where);
     // ROCm 5.2 dereferences a null stream.
     const stream_info on = s.native != nullptr ? s : helper_stream(settings.device, where);
     void* memory = nullptr;
     const hipError_t status = hipMallocFromPoolAsync(&memory, bytes, native(), on.native);
-    if (memory == nullptr && !has_chunks()) native_.reset();
+    if (memory == nullptr) end_if_empty();
     if (status == hipErrorOutOfMemory) {
       (void)hipGetLastError();
       return nullptr;
@@ -132,10 +138,33 @@ class malloc_async_backing final : public chunk_backing {
     }
     if (!freed) hip_free(settings.kind, base);
     report_call(hipMemPoolTrimTo(native(), 0), "hipMemPoolTrimTo");
-    if (!has_chunks()) native_.reset();
+    end_if_empty();
+  }
+
+  void admit(int guest, call_site where) override {
+    const hipMemAccessDesc access = access_for(guest);
+    check_call(hipMemPoolSetAccess(native(), &access, 1), "hipMemPoolSetAccess", where);
+  }
+
+  void end_if_empty() noexcept {
+    if (has_chunks()) return;
+    listed_.reset();
+    native_.reset();
+  }
+
+  /// What a capture keeps it from doing now, it tries again at each wait.
+  static hipError_t destroy(void* pool) {
+    const relaxed_capture relaxed;
+    const hipError_t status = hipMemPoolDestroy(static_cast<hipMemPool_t>(pool));
+    if (!is_refused_by_capture(status)) return status;
+    defer([pool] {
+      if (!process().exiting) report_call(destroy(pool), "hipMemPoolDestroy");
+    });
+    return hipSuccess;
   }
 
   handle native_;
+  std::optional<listed_memory> listed_;
 };
 
 class upstream_backing final : public chunk_backing {

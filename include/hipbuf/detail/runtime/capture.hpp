@@ -83,7 +83,8 @@ class relaxed_capture {
 };
 
 /// Whether a call was turned away because of a capture although the thread was relaxed, which harms nothing.
-/// Through ROCm 6.0 waits and polls are, and in later releases hipFreeAsync and hipMallocManaged.
+/// Through ROCm 6.0 waits and polls are, and in later releases hipFreeAsync, hipMallocManaged, hipMemAdvise, and making
+/// or destroying a hipMemPool_t.
 inline bool is_refused_by_capture(hipError_t status) noexcept {
   if (status != hipErrorStreamCaptureUnsupported) return false;
   (void)hipGetLastError();

@@ -4,6 +4,7 @@
 #include <atomic>
 #include <hipbuf/detail/runtime/capture.hpp>
 #include <hipbuf/detail/runtime/device_scope.hpp>
+#include <hipbuf/detail/runtime/peer_grants.hpp>
 
 namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
@@ -19,6 +20,7 @@ class peer_table final : public service {
     } else {
       check_call(status, on ? "hipDeviceEnablePeerAccess" : "hipDeviceDisablePeerAccess", where);
     }
+    if (on) peer_grants::admit(device, peer, where);
     states_[device][peer] = on ? state::on : state::off;
   }
 

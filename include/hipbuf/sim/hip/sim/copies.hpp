@@ -210,6 +210,10 @@ inline hipError_t hipMemcpyPeerAsync(void* to, int to_device, const void* from, 
       const auto a = find_allocation(s, address);
       require(size == 0 || (a != nullptr && !a->on_host() && (!a->on_device() || a->device == device)),
               hipErrorInvalidValue, "the memory is not on the device that was named");
+      const int other = device == to_device ? from_device : to_device;
+      require(size == 0 || a->guests == nullptr || other == device || other / 4 != device / 4 ||
+                  (*a->guests >> other & 1U) != 0,
+              hipErrorIllegalAddress, "the other device has not been granted access to this mapped or pooled memory");
     };
     require_on(to, to_device);
     require_on(from, from_device);

@@ -46,6 +46,7 @@ inline int attribute_of(const hipDeviceProp_t& p, hipDeviceAttribute_t which) {
     case hipDeviceAttributeVirtualMemoryManagementSupported: return 1;
     case hipDeviceAttributeMultiprocessorCount: return p.multiProcessorCount;
     case hipDeviceAttributeWarpSize: return p.warpSize;
+    case hipDeviceAttributePageableMemoryAccess: return the_machine().pageable_access != 0 ? 1 : 0;
   }
   // clang-format on
   throw refusal{hipErrorInvalidValue, nullptr};
@@ -134,7 +135,8 @@ inline hipError_t hipDriverGetVersion(int* version) {
 }
 
 inline hipError_t hipRuntimeGetVersion(int* version) {
-  return api(__func__, passive, [&](session&) { out(version) = HIP_VERSION; });
+  return api(__func__, passive,
+             [&](session& s) { out(version) = s.m.tests.runtime.unmaps_many ? 71'400'000 : HIP_VERSION; });
 }
 
 inline hipError_t hipDeviceCanAccessPeer(int* can, int device, int peer) {

@@ -252,7 +252,10 @@ inline hipError_t hipMallocAsync(void** result, std::size_t size, hipStream_t on
 }
 
 inline hipError_t hipMallocFromPoolAsync(void** result, std::size_t size, hipMemPool_t from, hipStream_t on) {
-  return api(__func__, plain, [&](session& s) { allocate_in_order(s, result, size, s.m.pools.at(from)->device, on); });
+  return api(__func__, plain, [&](session& s) {
+    allocate_in_order(s, result, size, s.m.pools.at(from)->device, on);
+    if (const auto made = find_allocation(s, *result)) made->guests = s.m.pools.at(from)->guests;
+  });
 }
 
 inline hipError_t hipFreeAsync(void* address, hipStream_t on) {
@@ -274,13 +277,25 @@ inline hipError_t hipMemPoolCreate(hipMemPool_t* handle, const hipMemPoolProps* 
   return api(__func__, unsafe, [&](session& s) {
     require(properties != nullptr && properties->allocType == hipMemAllocationTypePinned &&
             properties->location.type == hipMemLocationTypeDevice);
+    refuse_even_if_relaxed(s.m);
     s.m.device(properties->location.id).touched = true;
     s.m.pools.add(handle, {properties->location.id});
   });
 }
 
 inline hipError_t hipMemPoolDestroy(hipMemPool_t handle) {
-  return api(__func__, releases | unsafe, [&](session& s) { s.m.pools.remove(handle); });
+  return api(__func__, releases | unsafe, [&](session& s) {
+    refuse_even_if_relaxed(s.m);
+    s.m.pools.remove(handle);
+  });
+}
+
+inline hipError_t hipMemPoolSetAccess(hipMemPool_t handle, const hipMemAccessDesc* access, std::size_t count) {
+  return api(__func__, unsafe, [&](session& s) {
+    require(access != nullptr && count == 1);
+    s.m.device(access->location.id);
+    *s.m.pools.at(handle)->guests |= std::uint64_t{1} << access->location.id;
+  });
 }
 
 /// The handle is good for hipMemPoolSetAttribute alone.

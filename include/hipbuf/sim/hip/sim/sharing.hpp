@@ -39,7 +39,10 @@ inline hipError_t hipMemPrefetchAsync(const void* address, std::size_t size, int
 }
 
 inline hipError_t hipMemAdvise(const void* address, std::size_t size, hipMemoryAdvise /*advice*/, int device) {
-  return api(__func__, unsafe, [&](session& s) { require_managed(s, address, size, device); });
+  return api(__func__, unsafe, [&](session& s) {
+    refuse_even_if_relaxed(s.m);
+    require_managed(s, address, size, device);
+  });
 }
 
 /// Moves the block's pages into a file in memory, which another process opens through /proc.

@@ -72,8 +72,11 @@ inline hipError_t hipMemMap(void* address, std::size_t size, std::size_t offset,
     require(range != s.m.address_ranges.begin() &&
                 number(address) + size <= std::prev(range)->first + std::prev(range)->second,
             hipErrorInvalidValue, "the addresses are not reserved");
-    s.m.allocations[number(address)] = std::make_shared<allocation>(
+    if (s.m.tests.runtime.mapping_waits) wait_for(s, tails(s, memory->device, false));
+    auto made = std::make_shared<allocation>(
         allocation{static_cast<char*>(address), size, memory->device, allocation::kind::mapped});
+    made->guests = std::make_shared<std::uint64_t>();
+    s.m.allocations[number(address)] = std::move(made);
   });
 }
 
@@ -81,17 +84,28 @@ inline hipError_t hipMemSetAccess(void* address, std::size_t size, const hipMemA
   return api(__func__, unsafe, [&](session& s) {
     require(access != nullptr && count == 1 && mapped_bytes(s, address, size) >= size);
     require(mprotect(address, size, PROT_READ | PROT_WRITE) == 0, hipErrorOutOfMemory);
-    fill_with_garbage(static_cast<char*>(address), size);
+    s.m.device(access->location.id);
+    for (std::size_t done = 0; done < size;) {
+      const auto a = find_allocation(s, static_cast<char*>(address) + done);
+      if (*a->guests == 0) fill_with_garbage(a->begin, a->size);
+      *a->guests |= std::uint64_t{1} << access->location.id;
+      done += a->size;
+    }
   });
 }
 
-/// It waits for nothing, so work that is still queued on the memory fails.
+/// As before ROCm 7.14 it waits for nothing, so work that is still queued on the memory fails.
 inline hipError_t hipMemUnmap(void* address, std::size_t size) {
   return api(__func__, releases | unsafe, [&](session& s) {
-    const auto a = allocation_to_free(s, address);
-    require(a->type == allocation::kind::mapped && a->size == size, hipErrorInvalidValue,
-            "AMD's runtime unmaps one whole mapping in each call");
-    release(s.m, *a);
+    const bool many = s.m.tests.runtime.unmaps_many;
+    if (many) drain_device(s, allocation_to_free(s, address)->device);
+    for (std::size_t done = 0; done < size;) {
+      const auto a = allocation_to_free(s, static_cast<char*>(address) + done);
+      require(a->type == allocation::kind::mapped && (many || a->size == size), hipErrorInvalidValue,
+              "AMD's runtime unmaps one whole mapping in each call");
+      done += a->size;
+      release(s.m, *a);
+    }
   });
 }
 

@@ -201,7 +201,7 @@ TEST_CASE("pinned memory is exported after its transfers, and imported again") {
   hipbuf::copy_async(source, pinned, s);
   busy.open_soon();
   const auto tensor = hipbuf::to_dlpack(std::move(pinned));
-  CHECK(tensor.get()->dl_tensor.device.device_type == (gpu == kDLCUDA ? kDLCUDAHost : kDLROCMHost));
+  CHECK(tensor.get()->dl_tensor.device.device_type == kDLCPU);
   CHECK(tensor.pinned_view<int, 1>()(11) == 11);
   CHECK_REFUSED(hipbuf::usage_error, "this platform's GPU", tensor.view<int, 1>());
 

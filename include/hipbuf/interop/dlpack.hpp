@@ -55,7 +55,8 @@ dlpack_tensor<Managed> export_tensor(const View& view, Owner& owner, int device,
   }
   DLTensor& tensor = e->managed.dl_tensor;  // nvcc 12.9 crashes on one list of these
   tensor.data = view.empty() ? nullptr : as_address(view.data());
-  tensor.device.device_type = is_device_typed<View> ? dlpack_gpu : dlpack_pinned;
+  // PyTorch takes pinned memory only as the CPU's, which knows no streams.
+  tensor.device.device_type = is_device_typed<View> ? dlpack_gpu : consumer != nullptr ? dlpack_pinned : kDLCPU;
   tensor.device.device_id = is_device_typed<View> ? e->memory.device() : 0;
   tensor.ndim = static_cast<int>(rank);
   tensor.dtype = dlpack_type<std::remove_const_t<element>>;

@@ -179,11 +179,20 @@ class dlpack_tensor {
     }
   };
 
+  // PyTorch calls pinned memory the CPU's.
+  static bool is_pinned(const DLTensor& tensor) {
+    if (tensor.device.device_type != kDLCPU) return tensor.device.device_type == detail::dlpack_pinned;
+    detail::memory_kind kind{};
+    int device = 0;
+    return tensor.data == nullptr ||
+           (detail::query_address(tensor.data, kind, device) == hipSuccess && kind == detail::memory_kind::pinned);
+  }
+
   // With no stream, neither side can know the other's, so memory changes hands only when the device is idle.
   static void wait_for(const DLTensor& tensor) {
     if (detail::is_on_gpu(tensor.device)) {
       detail::synchronize_device(hipbuf::device(tensor.device.device_id, {}).id(), {});
-    } else if (tensor.device.device_type == detail::dlpack_pinned) {
+    } else if (is_pinned(tensor)) {
       detail::synchronize_device(detail::current_device({}), {});
     }
   }
@@ -201,7 +210,7 @@ class dlpack_tensor {
     if (!managed_) detail::fail<usage_error>(where, "the dlpack_tensor is empty");
     if (!is_readable(*managed_)) detail::fail<usage_error>(where, "the tensor is not of DLPack's major version 1");
     const DLTensor& tensor = managed_->dl_tensor;
-    if (pinned ? tensor.device.device_type != detail::dlpack_pinned : !detail::is_on_gpu(tensor.device)) {
+    if (pinned ? !is_pinned(tensor) : !detail::is_on_gpu(tensor.device)) {
       detail::fail<usage_error>(where, "the tensor is on DLPack device type %d, and this platform's %s is type %d",
                                 static_cast<int>(tensor.device.device_type), pinned ? "pinned memory" : "GPU",
                                 static_cast<int>(pinned ? detail::dlpack_pinned : detail::dlpack_gpu));

@@ -44,6 +44,12 @@ inline bool is_fortran_type(CFI_type_t code, CFI_type_t wanted) noexcept {
 /// Writes the first `rank` extents and strides of an array whose elements have that size and alignment.
 inline void read_descriptor(const CFI_cdesc_t& array, CFI_type_t type, std::size_t size, std::size_t alignment,
                             int rank, std::ptrdiff_t* extents, std::ptrdiff_t* strides, call_site where) {
+  if (array.version != CFI_VERSION) {  // what follows it differs between compilers
+    fail<usage_error>(where,
+                      "the Fortran array's descriptor has version %d and this file's ISO_Fortran_binding.h has %d; use "
+                      "the Fortran compiler's own header",
+                      int{array.version}, int{CFI_VERSION});
+  }
   if (array.base_addr == nullptr && array.attribute != CFI_attribute_other) {
     fail<usage_error>(where, "the Fortran array is not allocated or associated");
   }

@@ -38,6 +38,7 @@ class ipc_handle {
     detail::share_ticket ticket;  ///< Of no buffer, if the memory is not the library's.
     std::int32_t process = 0;
     std::uint32_t read_only = 0;
+    std::int32_t device = 0;  ///< As the exporting process numbers it. Newer releases of ROCm keep that in the handle.
   };
   explicit ipc_handle(const parts& given) noexcept : parts_(given) {}
   friend const parts& parts_of(const ipc_handle& h) noexcept { return h.parts_; }
@@ -63,7 +64,7 @@ inline ipc_handle share_section(const section& memory, std::size_t element, bool
   access a{memory};
   locate(a, "share", -1, where);
   if (a.kind != memory_kind::device)
-    fail<usage_error>(where, "only device memory can be shared, and this is managed or pinned");
+    fail<usage_error>(where, "only device memory can be shared, and this is managed or pinned, or the host's");
   const device_scope scope(a.device, where);  // a handle remembers the current device
   finish_work_on(a, where);
   raise_faults_after(
@@ -84,7 +85,8 @@ inline ipc_handle share_section(const section& memory, std::size_t element, bool
                       reinterpret_cast<std::uintptr_t>(a.record),
                       {},
                       getpid(),
-                      read_only};
+                      read_only,
+                      a.device};
   check_call(hipPointerGetAttribute(&p.allocation_id, HIP_POINTER_ATTRIBUTE_BUFFER_ID, base), "hipPointerGetAttribute",
              where);
   const hipError_t status = p.offset + p.bytes <= size ? hipIpcGetMemHandle(&p.native, start) : hipErrorInvalidValue;
@@ -92,8 +94,9 @@ inline ipc_handle share_section(const section& memory, std::size_t element, bool
     (void)hipGetLastError();
     fail<usage_error>(where,
                       "HIP cannot share the memory at %p: it must lie in one allocation of hipMalloc's, and so in no "
-                      "pool backed by malloc_async or virtual_memory",
-                      static_cast<void*>(memory.data));
+                      "pool backed by malloc_async or virtual_memory%s",
+                      static_cast<void*>(memory.data),
+                      on_nvidia ? "" : ". If it does, HSA_ENABLE_IPC_MODE_LEGACY may not suit this node's driver");
   }
   check_call(status, "hipIpcGetMemHandle", where);
   if (a.record != nullptr) p.ticket = shares::all().open(*a.record, where);
@@ -127,10 +130,14 @@ HIPBUF_DETAIL_SHARED inline handle map_allocation(const ipc_handle::parts& p, in
   void* base = nullptr;
   if (const hipError_t status = hipIpcOpenMemHandle(&base, p.native, hipIpcMemLazyEnablePeerAccess);
       status != hipSuccess) {
-    throw_hip_error(
-        status,
-        format("mapping memory of process %d, which must be on this node and still have it,", p.process).c_str(),
-        where);
+    const std::string what =
+        p.device >= require_devices(where)
+            ? format(
+                  "mapping memory of process %d, whose device %d this process must see too (give both the same visible "
+                  "devices),",
+                  p.process, p.device)
+            : format("mapping memory of process %d, which must be on this node and still have it,", p.process);
+    throw_hip_error(status, what.c_str(), where);
   }
   handle mapped =
       own_handle(base, [](void* address) { return hipIpcCloseMemHandle(address); }, "hipIpcCloseMemHandle", device);

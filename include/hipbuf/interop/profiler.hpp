@@ -1,5 +1,6 @@
 /// @file
-/// Named ranges on a profiler's timeline: roctx on AMD, for which the program links `roctx64`, and NVTX on NVIDIA.
+/// Named ranges on a profiler's timeline: NVTX on NVIDIA, and roctx on AMD. For that the program links
+/// `rocprofiler-sdk-roctx`, which `rocprofv3` reads, or on older releases `roctx64`.
 #pragma once
 
 #include <hipbuf/detail/base/platform.hpp>
@@ -9,6 +10,9 @@
 #if defined(__HIP_PLATFORM_NVIDIA__)
 #include <nvtx3/nvToolsExt.h>
 #define HIPBUF_DETAIL_PROFILER(call) nvtx##call
+#elif !defined(HIPBUF_SIMULATOR) && __has_include(<rocprofiler-sdk-roctx/roctx.h>)
+#include <rocprofiler-sdk-roctx/roctx.h>
+#define HIPBUF_DETAIL_PROFILER(call) roctx##call
 #else
 #include <roctracer/roctx.h>
 #define HIPBUF_DETAIL_PROFILER(call) roctx##call

@@ -3,6 +3,7 @@
 
 #include <hipbuf/detail/memory/observer.hpp>
 #include <hipbuf/detail/memory/owner_index.hpp>
+#include <hipbuf/detail/runtime/device_queries.hpp>
 #include <hipbuf/detail/runtime/device_scope.hpp>
 
 namespace hipbuf::inline HIPBUF_RELEASE::detail {
@@ -113,7 +114,10 @@ inline void locate(access& a, const char* name, int likely_device, call_site whe
     fail<usage_error>(where, "the %s of %s is a host range, but %p is memory of device %d; wrap it in a device_span",
                       side, name, static_cast<void*>(a.memory.data), a.device);
   }
-  if (a.memory.typed_device && a.kind == memory_kind::pageable) {
+  if (!a.memory.typed_device || a.kind != memory_kind::pageable) return;
+  // Where kernels can use malloc's memory, it is still the host that copies and fills it, in that device's order.
+  a.device = likely_device >= 0 ? likely_device : current_device(where);
+  if (device_attribute(hipDeviceAttributePageableMemoryAccess, a.device, where) == 0) {
     fail<usage_error>(where, "the %s of %s is a device span or view, but %p is not device memory", side, name,
                       static_cast<void*>(a.memory.data));
   }

@@ -3,7 +3,7 @@
 #pragma once
 
 #include <atomic>
-#include <concepts>
+#include <hipbuf/detail/memory/allocator_forms.hpp>
 #include <hipbuf/stream_ref.hpp>
 #include <type_traits>
 #include <utility>
@@ -14,35 +14,15 @@ namespace detail {
 
 struct shared_pool;
 
-template <class R>
-concept allocates = requires(R& r, stream_ref s, void* p, std::size_t n) {
-  { r.allocate(s, n, n) } -> std::convertible_to<void*>;
-  r.deallocate(s, p, n, n);
-};
-
-/// The object itself, or what a pointer, smart pointer or std::reference_wrapper refers to.
-template <class R>
-  requires allocates<R> || requires(R& r) { requires allocates<std::remove_reference_t<decltype(*r)>>; } ||
-           allocates<typename R::type>
-auto& target_of(R& r) {
-  if constexpr (allocates<R>) {
-    return r;
-  } else if constexpr (requires { *r; }) {
-    return *r;
-  } else {
-    return r.get();
-  }
-}
-
-template <class R>
-concept resource_like = requires(std::decay_t<R>& r) { detail::target_of(r); };
-
 }  // namespace detail
 
-/// A shared handle to any object with these two members, which are CCCL's and RMM's:
+/// A shared handle to any object with these two members:
 ///
 ///     void* allocate(hipbuf::stream_ref s, std::size_t bytes, std::size_t alignment);
 ///     void deallocate(hipbuf::stream_ref s, void* p, std::size_t bytes, std::size_t alignment) noexcept;
+///
+/// It also takes CCCL's, RMM's, hipMM's and Umpire's allocators as they are. For one that knows no streams, freeing
+/// waits until the work on the memory is done.
 ///
 /// Memory is valid in the order of the stream that it is allocated on, and must not be reused before the work that is
 /// queued on the stream that it is deallocated on. Buffers and pools keep their resource alive, and may call it from
@@ -129,12 +109,10 @@ class resource {
     explicit holder(const Object& given) : object(given) {}
     explicit holder(Object&& given) : object(std::move(given)) {}
     void* allocate(const stream_ref& s, std::size_t bytes, std::size_t alignment) override {
-      stream_ref copy = s;
-      return detail::target_of(object).allocate(copy, bytes, alignment);
+      return detail::call_allocate(detail::target_of(object), s, bytes, alignment);
     }
     void deallocate(const stream_ref& s, void* p, std::size_t bytes, std::size_t alignment) override {
-      stream_ref copy = s;
-      detail::target_of(object).deallocate(copy, p, bytes, alignment);
+      detail::call_deallocate(detail::target_of(object), s, p, bytes, alignment);
     }
     const void* identity() noexcept override {
       static constexpr char one_of_its_type = 0;

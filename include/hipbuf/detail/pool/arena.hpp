@@ -34,6 +34,9 @@ struct alignas(64) arena {
   std::size_t used = 0;
   std::size_t peak_used = 0;  ///< Since the pool last looked.
   std::size_t served = 0;
+  std::size_t allowance = 0;  ///< See peak_meter.
+  std::atomic<std::size_t> overdrawn{
+      0};  ///< What `used` was when it passed that, or 0. It may be read without the lock.
   std::unique_ptr<free_lists> lists = std::make_unique<free_lists>();  ///< Null once it has a successor.
 
   // Set when the arena is made.
@@ -51,6 +54,7 @@ struct alignas(64) arena {
 
   // Guarded by the pool's lock.
   std::list<arena>::iterator place;
+  std::list<arena*>::iterator turn;  ///< In the peak_meter, whose lock guards it.
   std::list<border> borders;
   bool lost_a_block = false;      ///< Another stream took an idle block from it.
   bool short_after_loss = false;  ///< It then ran short itself.
@@ -148,6 +152,8 @@ struct alignas(64) arena {
   void add_used(std::size_t bytes) noexcept {
     used += bytes;
     peak_used = std::max(peak_used, used);
+    if (used > allowance)
+      overdrawn.store(std::max(used, overdrawn.load(std::memory_order_relaxed)), std::memory_order_relaxed);
   }
 };
 

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <hipbuf/detail/pool/borders.hpp>
+#include <hipbuf/detail/pool/peak_meter.hpp>
 #include <list>
 #include <mutex>
 
@@ -16,12 +17,16 @@ class arena_set {
     first.source = &pool;
     first.kind = kind;
     first.device = static_cast<std::uint8_t>(device);
+    meter_.add(first);
   }
 
   /// Holds what belongs to no stream: the reservation, and what closed streams left.
   arena& common() noexcept { return open_.front(); }
   [[nodiscard]] auto begin() noexcept { return open_.begin(); }
   [[nodiscard]] auto end() noexcept { return open_.end(); }
+
+  /// It needs no lock of the pool's.
+  peak_meter& meter() noexcept { return meter_; }
 
   arena& add(const stream_info& s) {
     arena& a = open_.emplace_back();
@@ -30,6 +35,7 @@ class arena_set {
     a.kind = common().kind;
     a.device = common().device;
     a.stream = s;
+    meter_.add(a);
     return a;
   }
 
@@ -37,9 +43,9 @@ class arena_set {
   /// stays for as long as it has live blocks, which the common arena counts as used.
   void close(arena& a) noexcept {
     bool has_live_blocks = false;
-    {
-      const std::lock_guard fences(a.fence_lock);
-      const std::lock_guard common_fences(common().fence_lock);
+    std::unique_lock fences(a.fence_lock);
+    std::unique_lock common_fences(common().fence_lock);
+    meter_.remove(a, [&] {
       const std::lock_guard lists(a.lock);
       const std::lock_guard common_lists(common().lock);
       merge_arenas(a, common());
@@ -47,10 +53,13 @@ class arena_set {
       common().peak_used = std::max(common().peak_used, common().used + a.peak_used);
       common().used += a.used;
       common().served += a.served;
+      common().allowance += a.allowance;
       a.successor = &common();
       a.frees_through_pool = true;
       has_live_blocks = a.live != 0;
-    }
+    });
+    common_fences.unlock();
+    fences.unlock();
     a.fences.drop_spare_events();
     has_live_blocks ? closed_.splice(closed_.end(), open_, a.place) : void(open_.erase(a.place));
   }
@@ -162,6 +171,7 @@ class arena_set {
 
   std::list<arena> open_;
   std::list<arena> closed_;
+  peak_meter meter_;
 };
 
 }  // namespace hipbuf::inline HIPBUF_RELEASE::detail

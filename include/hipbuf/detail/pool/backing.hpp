@@ -50,6 +50,7 @@ class backing {
   /// Safe to read without the lock.
   [[nodiscard]] std::size_t reserved() const noexcept { return reserved_.load(std::memory_order_relaxed); }
   [[nodiscard]] std::size_t peak() const noexcept { return peak_; }
+  void reset_peak() noexcept { peak_ = reserved(); }
   /// The bytes that the limit still allows.
   [[nodiscard]] std::size_t room() const noexcept { return limit_ - reserved(); }
 

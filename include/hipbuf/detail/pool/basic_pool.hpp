@@ -21,6 +21,12 @@ inline void* allocate_raw(pool_base& pool, const stream_ref& s, count bytes, cou
       {checked_bytes(bytes, 1, bytes.where), 1, alignment, bytes.where, info_of(s).device, &info_of(s)});
 }
 
+/// Another library's reference to a stream, such as CCCL's.
+template <class Stream>
+concept wraps_stream = requires(const Stream& s) {
+  { s.get() } -> std::convertible_to<hipStream_t>;
+};
+
 /// A pool as a resource, which may outlive its handle.
 struct shared_pool {
   std::shared_ptr<pool_base> pool;
@@ -59,6 +65,9 @@ class basic_pool {
   /// Its figures now.
   [[nodiscard]] pool_stats stats(call_site where = call_site::here()) const { return core(where).stats(); }
 
+  /// Starts `peak` and `peak_used` again from what is reserved and used now.
+  void reset_peaks(call_site where = call_site::here()) { core(where).reset_peaks(); }
+
   /// Reserves `bytes` more as one chunk, which serves any stream.
   /// @throws out_of_memory at the limit, or if there is not enough.
   void reserve(count bytes) {
@@ -83,6 +92,36 @@ class basic_pool {
                   std::size_t /*alignment*/ = base_alignment) noexcept {
     if (p != nullptr) or_report([&] { core({}).deallocate_raw(p, info_of(s)); });
   }
+
+  /// `allocate` with CCCL's stream type. With the four members below, it makes a pool a `cuda::mr::resource`.
+  template <wraps_stream Stream>
+  [[nodiscard]] void* allocate(const Stream& s, count bytes, count alignment = base_alignment) {
+    return allocate(stream_ref(s.get(), device(bytes.where), bytes.where), bytes, alignment);
+  }
+  /// `deallocate` with CCCL's stream type.
+  template <wraps_stream Stream>
+  void deallocate(const Stream& s, void* p, std::size_t /*bytes*/ = 0,
+                  std::size_t /*alignment*/ = base_alignment) noexcept {
+    or_report([&] { deallocate(stream_ref(s.get(), device()), p); });
+  }
+  /// Memory that is valid on every stream. It waits for the null stream.
+  [[nodiscard]] void* allocate_sync(count bytes, count alignment = base_alignment) {
+    const stream_ref s(nullptr, device(bytes.where), bytes.where);
+    void* const p = allocate(s, bytes, alignment);
+    try {
+      s.synchronize(bytes.where);
+    } catch (...) {
+      deallocate(s, p);
+      throw;
+    }
+    return p;
+  }
+  /// Frees memory in the order of the null stream.
+  void deallocate_sync(void* p, std::size_t /*bytes*/ = 0, std::size_t /*alignment*/ = base_alignment) noexcept {
+    or_report([&] { deallocate(stream_ref(nullptr, device()), p); });
+  }
+  /// Whether both are the same pool.
+  friend bool operator==(const basic_pool& a, const basic_pool& b) noexcept { return a.core_ == b.core_; }
 
   /// For memory from `allocate`, what `used_on` is for a buffer. A pointer that is into none of the library's is
   /// ignored.

@@ -110,6 +110,7 @@ class pool final : public pool_base {
   }
 
   [[nodiscard]] pool_stats stats() override { return reserves_.figures(); }
+  void reset_peaks() override { reserves_.reset_peaks(); }
   void reserve(std::size_t bytes, call_site where) override {
     const handle keep = share();
     with_shortage_handler(nullptr, where,

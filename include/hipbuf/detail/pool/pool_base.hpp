@@ -23,6 +23,7 @@ class pool_base : public memory_source, public std::enable_shared_from_this<pool
   const pool_settings settings;
 
   [[nodiscard]] virtual pool_stats stats() = 0;
+  virtual void reset_peaks() = 0;
   /// Adds a chunk of at least that size, which any stream may use.
   virtual void reserve(std::size_t bytes, call_site where) = 0;
   /// Waits for the work on idle memory, and frees idle chunks until at most `keep` bytes are reserved.

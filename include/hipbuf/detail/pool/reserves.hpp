@@ -28,7 +28,7 @@ class pool_reserves {
     block* b = asked.may_grow ? take_to_grow(a, bytes, asked.where) : a.take(bytes);
     if (b == nullptr && asked.idle_only) return nullptr;
     if (b == nullptr) b = refill(a, bytes, asked);
-    if (capped()) used_.fetch_add(bytes, std::memory_order_relaxed);
+    count_use(a, bytes);
     return b;
   }
 
@@ -42,7 +42,7 @@ class pool_reserves {
       const relaxed_capture relaxed(where);
       if (!memory_->grow_above(a, b, more, where) || !a.extend(b, more)) return false;
     }
-    if (capped()) used_.fetch_add(more, std::memory_order_relaxed);
+    count_use(a, more);
     return true;
   }
 
@@ -141,6 +141,12 @@ class pool_reserves {
     return figures_locked();
   }
 
+  void reset_peaks() {
+    const std::lock_guard lock(lock_);
+    memory_->reset_peak();
+    arenas_.meter().reset();
+  }
+
   [[nodiscard]] view_tag block_at(const std::byte* address) {
     const std::lock_guard lock(lock_);
     block* const first = memory_->first_block_of_chunk(address);
@@ -154,6 +160,11 @@ class pool_reserves {
   static constexpr int longest_wait_ms = 250;
 
   [[nodiscard]] bool capped() const noexcept { return settings_.max_idle != SIZE_MAX; }
+
+  void count_use(arena& a, std::size_t bytes) noexcept {
+    if (capped()) used_.fetch_add(bytes, std::memory_order_relaxed);
+    if (a.overdrawn.load(std::memory_order_relaxed) != 0) arenas_.meter().settle(a);
+  }
 
   [[gnu::noinline]] block* take_to_grow(arena& a, std::size_t bytes, call_site where) {
     const device_scope scope(settings_.device, where);
@@ -330,6 +341,7 @@ class pool_reserves {
     }
     f.used = std::min(f.used, most);
     f.hits -= misses_;
+    f.peak_used = std::clamp(arenas_.meter().peak(), f.used, most);
     return f;
   }
 

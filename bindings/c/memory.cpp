@@ -42,7 +42,7 @@ hipbuf_buffer allocate(std::size_t n, std::size_t element, const hipbuf_buffer_o
   }
   const memory_kind kind = kind_to_allocate(options.memory, where);
   if (kind == memory_kind::device && s.info() != nullptr) {
-    return {buffers::make(source_of(default_pool({from_parts{}, asked.device}, where), where), asked, kind)};
+    return {buffers::make(default_source(asked.device, where), asked, kind)};
   }
   asked.stream = nullptr;
   return {buffers::make(plain_source(kind), asked, kind)};

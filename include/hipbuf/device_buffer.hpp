@@ -38,7 +38,8 @@ class device_buffer : public detail::basic_buffer<T, detail::memory_kind::device
   /// The same on that device.
   device_buffer(detail::count n, hipbuf::device d) : base(n, d.id()) {}
 
-  /// `n` elements from the default pool of the stream's device, valid in the order of `s` and freed in that order.
+  /// `n` elements from the default pool or resource of the stream's device, valid in the order of `s` and freed in that
+  /// order.
   /// @throws usage_error if `s` is empty, or the pool would have to grow while raw HIP is capturing `s`.
   device_buffer(detail::count n, const stream_ref& s)
       : base(n, info_of(s), default_source(base::open(s, n.where).device, n.where)) {}
@@ -179,9 +180,7 @@ class device_buffer : public detail::basic_buffer<T, detail::memory_kind::device
   friend base;
   /// @endcond
 
-  static detail::memory_source& default_source(int id, call_site where) {
-    return source_of(default_pool({detail::from_parts{}, id}, where), where);
-  }
+  static detail::memory_source& default_source(int id, call_site where) { return detail::default_source(id, where); }
 };
 
 }  // namespace hipbuf::inline HIPBUF_RELEASE

@@ -9,6 +9,7 @@
 #include <hipbuf/concurrent.hpp>
 #include <hipbuf/copy.hpp>
 #include <hipbuf/copy_batch.hpp>
+#include <hipbuf/default_resource.hpp>
 #include <hipbuf/device.hpp>
 #include <hipbuf/error.hpp>
 #include <hipbuf/event.hpp>

@@ -53,4 +53,18 @@ namespace detail {
   return detail::start_default_pool(pools[d.id()], d.id(), where);
 }
 
+namespace detail {
+
+/// Null but where set_default_resource has been called.
+HIPBUF_DETAIL_SHARED inline constinit std::atomic<memory_source*> default_resources[max_devices] = {};
+
+/// Where a buffer comes from that is made on a stream and names no source.
+inline memory_source& default_source(int id, call_site where) {
+  memory_source* const own = default_resources[id].load(std::memory_order_acquire);
+  if (own != nullptr && inside_resource == resource_call::none) return *own;
+  return source_of(default_pool({from_parts{}, id}, where), where);
+}
+
+}  // namespace detail
+
 }  // namespace hipbuf::inline HIPBUF_RELEASE

@@ -39,6 +39,10 @@ hipbuf_status hipbuf_device_make_current(int id) {
   return status_of([&](call_site where) { device(id, where).make_current(where); });
 }
 
+hipbuf_status hipbuf_device_make_default(int id) {
+  return status_of([&](call_site where) { device(id, where).make_default(where); });
+}
+
 hipbuf_status hipbuf_device_for_rank(int rank, int* id) {
   return give(id, [&](call_site where) { return device::for_rank({rank, where}).id(); });
 }

@@ -36,6 +36,10 @@ module hipbuf_devices
       import
       integer(c_int), value :: device
     end function
+    integer(c_int) function c_device_make_default(device) bind(c, name='hipbuf_device_make_default')
+      import
+      integer(c_int), value :: device
+    end function
     integer(c_int) function c_device_for_rank(rank, device) bind(c, name='hipbuf_device_for_rank')
       import
       integer(c_int), value :: rank
@@ -95,6 +99,7 @@ contains
   end subroutine
 
   !> The same by the given MPI rank, or else by the rank on this node that the launcher gives.
+  !> It also holds for every thread that has not chosen a device.
   subroutine hipbuf_select_device(rank, stat, errmsg)
     integer, intent(in), optional :: rank
     integer, intent(out), optional :: stat
@@ -107,7 +112,7 @@ contains
     else
       status = c_device_for_local_rank(id)
     end if
-    if (status == 0) status = c_device_make_current(id)
+    if (status == 0) status = c_device_make_default(id)
     call report(status, stat, errmsg)
   end subroutine
 

@@ -126,7 +126,7 @@ int main(int argc, char** argv) {
 
   bool started = false;
   try {
-    hipbuf::device::for_local_rank().make_current();  // before MPI_Init, where a GPU-aware MPI looks for the device
+    hipbuf::device::for_local_rank().make_default();  // before MPI_Init, where a GPU-aware MPI looks for the device
     started = MPI_Init(&argc, &argv) == MPI_SUCCESS;
     int rank = 0;
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);

@@ -62,7 +62,7 @@ int main(int argc, char** argv) {
   }
   MPI_Init(&argc, &argv);
   try {
-    hipbuf::device::for_local_rank().make_current();
+    hipbuf::device::for_local_rank().make_default();
     run();
   } catch (const std::exception& e) {
     std::fprintf(stderr, "shared_halo: %s\n", e.what());

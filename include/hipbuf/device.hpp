@@ -77,6 +77,14 @@ class device {
   /// Makes this the calling thread's current device.
   void make_current(call_site where = call_site::here()) const {
     detail::check_call(hipSetDevice(id_), "hipSetDevice", where);
+    detail::followed_default = -1;
+  }
+
+  /// Makes this the current device of the calling thread, and of every thread that has not chosen one. Others move at
+  /// their next call of the library, such as `device::current()`; until then their raw HIP goes to device 0.
+  void make_default(call_site where = call_site::here()) const {
+    make_current(where);
+    detail::default_device = detail::followed_default = id_;
   }
 
   /// Waits for all work on the device. It leaves a capture unharmed, unless that is of a non-blocking stream of raw
@@ -165,16 +173,19 @@ class [[nodiscard]] device_guard {
   /// @throws hip_error if the runtime cannot switch.
   explicit device_guard(device d, call_site where = call_site::here()) {
     detail::check_call(saved_.save(detail::current_device(where)), "saving the current device", where);
+    followed_ = detail::followed_default;
     d.make_current(where);
   }
   device_guard(const device_guard&) = delete;
   device_guard& operator=(const device_guard&) = delete;
   ~device_guard() {
+    detail::followed_default = followed_;
     if (!detail::process().exiting) detail::report_call(saved_.restore(), "restoring the current device");
   }
 
  private:
   detail::saved_device saved_;
+  int followed_ = 0;
 };
 
 /// What this program was built for: "amd", "nvidia" or "simulator".

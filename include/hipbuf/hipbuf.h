@@ -67,6 +67,8 @@ hipbuf_status hipbuf_device_count(int* count);
 hipbuf_status hipbuf_device_current(int* device);
 /// Makes a device the calling thread's current one.
 hipbuf_status hipbuf_device_make_current(int device);
+/** The same, and for every thread that has not chosen a device. */
+hipbuf_status hipbuf_device_make_default(int device);
 /// Deals devices out to ranks in turn.
 hipbuf_status hipbuf_device_for_rank(int rank, int* device);
 /// The same for the rank on this node, as the launcher gives it.

@@ -1,6 +1,7 @@
 // Counting devices, and switching between them.
 #pragma once
 
+#include <hipbuf/detail/runtime/default_device.hpp>
 #include <hipbuf/detail/runtime/exit_watch.hpp>
 #include <hipbuf/detail/runtime/plug_ins.hpp>
 #include <hipbuf/detail/runtime/process.hpp>
@@ -33,7 +34,7 @@ inline int require_devices(call_site where) {
 
 inline int current_device(call_site where) {
   int id = 0;
-  if (require_devices(where) != 1) check_call(hipGetDevice(&id), "hipGetDevice", where);
+  if (require_devices(where) != 1) check_call(query_current_device(id), "hipGetDevice", where);
   return id;
 }
 
@@ -53,7 +54,7 @@ class device_scope {
   hipError_t enter(int device) noexcept {
     if (process().device_count.load(std::memory_order_relaxed) == 1) return hipSuccess;
     int current = 0;
-    hipError_t status = hipGetDevice(&current);
+    hipError_t status = query_current_device(current);
     if (status != hipSuccess || current == device) return status;
     status = saved_.save(current);
     if (status == hipSuccess) status = hipSetDevice(device);

@@ -13,7 +13,7 @@ namespace hipbuf::inline HIPBUF_RELEASE {
 template <detail::operand Memory>
 [[nodiscard]] auto concurrent(Memory&& memory) {
   static_assert(detail::lasting<Memory>, "hipbuf: a temporary owner cannot be a kernel's argument");
-  return detail::concurrent_use<detail::view_type_of<Memory>>{detail::view_of(memory)};
+  return detail::concurrent_use<detail::kernel_view_type_of<Memory>>{detail::kernel_view_of(memory)};
 }
 
 }  // namespace hipbuf::inline HIPBUF_RELEASE

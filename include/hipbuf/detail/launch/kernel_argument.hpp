@@ -9,6 +9,21 @@
 
 namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
+/// The span or view of an operand as a kernel gets it. An owner of host memory has pinned that, so kernels reach it.
+template <operand X>
+auto kernel_view_of(X& x) {
+  const auto memory = view_of(x);
+  if constexpr (owner<X> && is_span<view_type_of<X>>) {
+    return device_span<typename view_type_of<X>::element_type>(from_parts{}, memory.data(), memory.size(),
+                                                               tag_of(memory));
+  } else {
+    return memory;
+  }
+}
+
+template <class X>
+using kernel_view_type_of = decltype(kernel_view_of(std::declval<std::remove_reference_t<X>&>()));
+
 /// What `concurrent` gives.
 template <class V>
 struct concurrent_use {
@@ -49,7 +64,7 @@ Parameter convert_argument(Argument&& argument, [[maybe_unused]] std::size_t pos
                            [[maybe_unused]] call_site where) {
   using given = std::remove_cvref_t<Argument>;
   if constexpr (operand<Argument> && (std::is_pointer_v<Parameter> || is_span<Parameter> || is_view<Parameter>)) {
-    using memory = view_type_of<Argument>;
+    using memory = kernel_view_type_of<Argument>;
     static_assert(is_device_typed<memory>, "hipbuf: host memory cannot be a kernel's device argument; copy it over");
     static_assert(lasting<Argument>, "hipbuf: a temporary owner cannot be a kernel's argument");
     using passed = std::conditional_t<std::is_pointer_v<Parameter>, typename memory::element_type*, memory>;
@@ -60,9 +75,9 @@ Parameter convert_argument(Argument&& argument, [[maybe_unused]] std::size_t pos
     static_assert(same_elements && std::is_convertible_v<passed, Parameter>,
                   "hipbuf: a kernel's argument differs from its parameter in element type, rank or constness");
     if constexpr (std::is_pointer_v<Parameter>) {
-      return view_of(argument).data();
+      return kernel_view_of(argument).data();
     } else {
-      return view_of(argument);
+      return kernel_view_of(argument);
     }
   } else if constexpr (integer<Parameter> && std::is_integral_v<Parameter> && integer<given>) {
     return checked_integer<Parameter>(+argument, position, where);

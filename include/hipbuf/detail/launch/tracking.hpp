@@ -43,6 +43,12 @@ inline void track_launch(std::span<access> arguments, visit* visits, const strea
                         "over, or call enable_peer_access",
                         i + 1, a.device, s.device);
     }
+    if (a.kind == memory_kind::pinned && !a.mapped && !a.bare_pointer) {
+      fail<usage_error>(where,
+                        "argument %zu of the kernel is pinned memory that this device reaches at another address; use "
+                        "a pinned_buffer",
+                        i + 1);
+    }
     needs_tracking = needs_tracking || (a.record != nullptr && !needs_no_tracking(*a.record, s));
     if (kept++ != i) arguments[kept - 1] = a;
   }

@@ -27,7 +27,7 @@ struct argument {
 };
 
 template <class X>
-concept device_memory = operand<X> && is_device_typed<view_type_of<X>>;
+concept device_memory = operand<X> && is_device_typed<kernel_view_type_of<X>>;
 
 /// What is kept of an argument: the span or view of device memory, or else a copy.
 template <class X>
@@ -37,7 +37,7 @@ auto keep(X&& x) {
     return keep(x.memory);
   } else if constexpr (device_memory<X>) {
     static_assert(lasting<X>, "hipbuf: a temporary owner cannot be a kernel's argument");
-    return view_of(x);
+    return kernel_view_of(x);
   } else if constexpr (std::is_null_pointer_v<given>) {
     return static_cast<void*>(nullptr);
   } else {

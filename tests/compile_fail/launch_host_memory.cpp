@@ -4,10 +4,10 @@
 
 __global__ void kernel(const int* /*values*/) {}
 
-void use(const hipbuf::stream& s, hipbuf::pinned_buffer<int>& pinned, hipbuf::managed_buffer<int>& managed) {
+void use(const hipbuf::stream& s, hipbuf::pinned_buffer<int>& pinned, std::vector<int>& host) {
 #ifdef BAD
-  hipbuf::launch(kernel, {1, 1}, s, pinned);
+  hipbuf::launch(kernel, {1, 1}, s, host);
 #else
-  hipbuf::launch(kernel, {1, 1}, s, managed);
+  hipbuf::launch(kernel, {1, 1}, s, pinned);
 #endif
 }

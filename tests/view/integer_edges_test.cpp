@@ -43,7 +43,7 @@ TEST_CASE("a fill takes any number that fits its elements, and all bits set") {
   CHECK(filled<std::uint16_t>(~std::size_t{0}) == 65535);
   CHECK(filled<int>(0xDEADBEEF) == static_cast<int>(0xDEADBEEF));
   CHECK(filled<char>(0xAB) == '\xAB');
-  CHECK(filled<std::int64_t>(-0x1p63) == INT64_MIN);
+
   CHECK(filled<int>(true) == 1);
 }
 

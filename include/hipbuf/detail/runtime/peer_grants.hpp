@@ -1,4 +1,4 @@
-// Memory that peer access does not cover: what is mapped, and what is a hipMemPool_t's. Each device must be named to
+// Memory that peer access does not cover: what is mapped, and what is hipMallocAsync's. Each device must be named to
 // it.
 #pragma once
 

@@ -54,7 +54,7 @@ hipbuf_status copy_members(hipbuf_batch id, const hipbuf_stream* on, bool wait) 
     const optional_stream s(on, where);
     const batches::use b = batches::find(id.id, where);
     const std::shared_lock lock(b->lock);
-    run_batch(*b->members, {wait ? "copy" : "copy_async", s.info(), wait, where});
+    run_batch(b->members, {wait ? "copy" : "copy_async", s.info(), wait, where});
   });
 }
 

@@ -1,4 +1,5 @@
 // The thread's place and message.
+#include <cstring>
 #include <mutex>
 #include <set>
 #include <string>

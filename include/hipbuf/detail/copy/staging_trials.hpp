@@ -17,7 +17,7 @@ class staging_trial {
   static constexpr std::size_t size_classes = std::bit_width(longest);
 
   static constexpr std::size_t size_class(std::size_t bytes) noexcept {
-    return std::bit_width(std::min(bytes, longest) / 2);
+    return static_cast<std::size_t>(std::bit_width(std::min(bytes, longest) / 2));
   }
 
   [[nodiscard]] bool is_over() const noexcept { return turns_ == 2 * rounds; }

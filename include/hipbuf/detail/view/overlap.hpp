@@ -91,8 +91,9 @@ class bounded_sum {
 inline verdict repeats(const section& s, std::size_t budget) noexcept {
   std::size_t order[max_rank];
   for (std::size_t i = 0; i < s.rank; ++i) order[i] = i;
-  std::sort(order, order + s.rank,
-            [&](std::size_t i, std::size_t j) { return magnitude(s.strides[i]) < magnitude(s.strides[j]); });
+  // In std::sort, GCC 16 warns of indices that only a longer array reaches.
+  std::partial_sort(order, order + s.rank, order + s.rank,
+                    [&](std::size_t i, std::size_t j) { return magnitude(s.strides[i]) < magnitude(s.strides[j]); });
   std::size_t below = 0;
   for (std::size_t k = 0; k < s.rank; ++k) {
     const std::size_t step = magnitude(s.strides[order[k]]);

@@ -141,9 +141,26 @@ void leave_to_scope(const void* scope, hipbuf_buffer buffer) try {
 
 std::mutex type_lock;
 
+/// What gfortran passes with a class(*) argument, to say what type it has.
+struct gfortran_type {
+  int hash;
+  std::size_t size;
+  const gfortran_type* extends;
+  const void* initial_value;
+  void (*copy)(const void* from, void* to);
+  void (*finalize)();
+  void (*deallocate)();
+};
+constexpr const void* null_address = nullptr;
+void copy_address(const void* from, void* to) { std::memcpy(to, from, sizeof(void*)); }
+
 }  // namespace
 
 extern "C" {
+
+// gfortran 16 refers to this wherever a c_ptr is passed as class(*), as to set_argument, and defines it nowhere.
+[[gnu::weak]] gfortran_type c_ptr_type asm("____iso_c_binding_MOD___vtab___iso_c_binding_C_ptr") = {
+    0, sizeof(void*), nullptr, &null_address, copy_address, nullptr, nullptr};
 
 void hipbuf_f_lock_types() { type_lock.lock(); }
 void hipbuf_f_unlock_types() { type_lock.unlock(); }

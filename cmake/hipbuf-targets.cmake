@@ -48,12 +48,14 @@ endfunction()
 # A static library that the consumer's compilers build if something links it.
 function(hipbuf_detail_add_library name)
   add_library(${name} STATIC EXCLUDE_FROM_ALL ${ARGN})
-  # It holds no kernels, so it needs no architecture.
+  # It holds no kernels, so it needs no architecture, though CMake asks one of whatever links the HIP language's code.
+  set_target_properties(${name} PROPERTIES HIP_ARCHITECTURES OFF)
   target_compile_definitions(${name} PRIVATE HIPBUF_SIM_HOST_ONLY)
   if(CMAKE_CXX_COMPILER MATCHES "hipcc$")
     target_compile_options(${name} PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-xc++>)
   endif()
-  set_target_properties(${name} PROPERTIES POSITION_INDEPENDENT_CODE ON)
+  # A source that is scanned for modules cannot join a unity build.
+  set_target_properties(${name} PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_SCAN_FOR_MODULES OFF)
 endfunction()
 
 # hipbuf::<name>, with the code that <source> generates.

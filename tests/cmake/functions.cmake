@@ -1,7 +1,8 @@
 # How the project's own programs are built and handed to ctest.
 #
 # Labels: "checked" marks a second run with HIPBUF_CHECK=1, and "toolchain" a test that runs a compiler or CMake.
-# Those exist only with HIPBUF_TOOLCHAIN_TESTS. Of them, "gpu-compiler" marks the ones that a build for the simulator cannot do.
+# Those exist only with HIPBUF_TOOLCHAIN_TESTS. Of them, "gpu-compiler" marks the ones that a build for the simulator cannot do,
+# and "runs-on-gpu" the ones that run what they build on this platform.
 
 option(HIPBUF_UNITY "Compile each test program as one file, which is quicker from scratch" ON)
 set(HIPBUF_HEADER_ONLY "" CACHE STRING "The test programs to which HIPBUF_LINK_COMPILED does not apply")

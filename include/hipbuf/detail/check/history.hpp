@@ -3,10 +3,10 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <hipbuf/detail/base/map.hpp>
 #include <hipbuf/detail/check/clocks.hpp>
 #include <hipbuf/detail/memory/operation.hpp>
 #include <hipbuf/detail/view/overlap.hpp>
-#include <map>
 #include <utility>
 
 namespace hipbuf::inline HIPBUF_RELEASE::detail::checking {
@@ -116,7 +116,7 @@ class captured_accesses {
   history& of(std::size_t serial) { return all_[serial]; }
 
  private:
-  std::map<std::size_t, history> all_;
+  map<std::size_t, history> all_;
 };
 
 }  // namespace hipbuf::inline HIPBUF_RELEASE::detail::checking

@@ -27,7 +27,8 @@ function(hipbuf_detail_define_bindings)
     hipbuf_detail_list_c_sources(sources)
     list(TRANSFORM sources PREPEND "${hipbuf_BINDINGS_DIR}/c/")
     hipbuf_detail_add_library(hipbuf_c ${sources})
-    set_target_properties(hipbuf_c PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0) # reads the library once
+    set_target_properties(hipbuf_c PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0 # reads the library once
+      UNITY_BUILD_CODE_BEFORE_INCLUDE "// NOLINTNEXTLINE(bugprone-suspicious-include)")
     target_link_libraries(hipbuf_c PRIVATE hipbuf::rtc_compiled)
     add_library(hipbuf::c INTERFACE IMPORTED GLOBAL)
     target_include_directories(hipbuf::c INTERFACE "${hipbuf_INCLUDE_DIR}")

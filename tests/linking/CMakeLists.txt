@@ -45,7 +45,7 @@ endforeach()
 # A public header is enough by itself, with nothing to link.
 foreach(header buffer pinned_region)
   hipbuf_add_program(only_${header} PLAIN SOURCES one_header.cpp)
-  target_compile_definitions(only_${header} PRIVATE "HEADER=<hipbuf/${header}.hpp>")
+  target_compile_definitions(only_${header} PRIVATE HEADER="hipbuf/${header}.hpp")
   hipbuf_header_only(only_${header})
   hipbuf_add_test(linking.only_${header} COMMAND only_${header})
 endforeach()

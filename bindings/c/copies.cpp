@@ -55,7 +55,7 @@ hipbuf_status copy_members(hipbuf_batch id, const hipbuf_stream* on, bool wait) 
     const batches::use b = batches::find(id.id, where);
     with_shortage_handler(s.info(), where, [&](const stream_info* kept, bool) {
       const std::shared_lock lock(b->lock);
-      run_batch(*b->members, {wait ? "copy" : "copy_async", kept, wait, where});
+      run_batch(b->members, {wait ? "copy" : "copy_async", kept, wait, where});
     });
   });
 }

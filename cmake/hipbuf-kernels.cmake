@@ -102,9 +102,21 @@ endfunction()
 
 function(hipbuf_detail_define_kernels_target)
   add_library(hipbuf::kernels INTERFACE IMPORTED GLOBAL)
-  target_link_libraries(hipbuf::kernels INTERFACE -Wl,-u,hipbuf_kernels_anchor hipbuf_kernels hipbuf::hipbuf)
   add_library(hipbuf_kernels STATIC EXCLUDE_FROM_ALL)
   hipbuf_kernel_sources(hipbuf_kernels "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/kernels.cpp")
-  target_link_libraries(hipbuf_kernels PRIVATE hipbuf::hipbuf)
-  set_target_properties(hipbuf_kernels PROPERTIES POSITION_INDEPENDENT_CODE ON)
+  # It takes nothing from link_libraries(), which could depend on it, and its object is one that any linker can use.
+  set_target_properties(hipbuf_kernels PROPERTIES LINK_LIBRARIES hipbuf::hipbuf POSITION_INDEPENDENT_CODE ON
+    INTERPROCEDURAL_OPTIMIZATION OFF CUDA_SEPARABLE_COMPILATION OFF)
+  target_compile_options(hipbuf_kernels PRIVATE $<$<COMPILE_LANGUAGE:HIP>:-fno-gpu-rdc>)
+
+  # The archive is linked as a file. As a target it would pass on its language: plain and Fortran programs would be
+  # linked by the device compiler, and each of their targets would need an architecture.
+  add_library(hipbuf::detail_kernels INTERFACE IMPORTED GLOBAL)
+  target_link_libraries(hipbuf::detail_kernels INTERFACE $<TARGET_FILE:hipbuf_kernels> hipbuf::hipbuf)
+  add_dependencies(hipbuf::detail_kernels hipbuf_kernels)
+
+  target_link_libraries(hipbuf::kernels INTERFACE -Wl,-u,hipbuf_kernels_anchor hipbuf::detail_kernels)
+  # Here it is the kernel files that ask for the anchor, so a program with none stays without kernels.
+  set_property(TARGET hipbuf::compiled APPEND PROPERTY INTERFACE_LINK_LIBRARIES hipbuf::detail_kernels)
+  set_property(TARGET hipbuf::compiled APPEND PROPERTY INTERFACE_COMPILE_DEFINITIONS HIPBUF_KERNELS_COMPILED)
 endfunction()

@@ -1,5 +1,11 @@
-// The source of hipbuf::kernels. Any file that a device compiler sees brings the library's kernels with it.
-#include <hipbuf/hipbuf.hpp>
+// The library's own kernels, compiled once for hipbuf::kernels and hipbuf::compiled.
+#undef HIPBUF_COMPILED
+
+// An archive's globals come last, and the program's own may already fill and copy.
+#define HIPBUF_DETAIL_REGISTRATION __attribute__((init_priority(1000)))
+
+#include <hipbuf/detail/batch/kernels.hpp>
+#include <hipbuf/detail/copy/kernels.hpp>
 
 // Nothing calls into this file, so the linker is told to look for this symbol. It is hidden, or a shared library
 // that has it would satisfy the search in place of the archive.

@@ -4,7 +4,7 @@
 #include <hipbuf/detail/batch/kernel_table.hpp>
 #include <hipbuf/detail/copy/kernels.hpp>
 
-#ifdef HIPBUF_DETAIL_KERNELS
+#if defined(HIPBUF_DETAIL_KERNELS) && !(defined(HIPBUF_COMPILED) && defined(HIPBUF_KERNELS_COMPILED))
 
 namespace hipbuf::inline HIPBUF_RELEASE::detail {
 namespace {
@@ -154,7 +154,7 @@ __global__ void __launch_bounds__(threads_per_block) scatter_kernel(const index_
   *slot = last;
 }
 
-kernel_registration<batch_kernels> batch_kernels_of_this_file(
+HIPBUF_DETAIL_REGISTRATION kernel_registration<batch_kernels> batch_kernels_of_this_file(
     batch_kernel_tables,
     {
         [](const batch_work& work, std::size_t blocks, hipStream_t stream) {

@@ -1,10 +1,26 @@
 // The library's own kernels. Each device-compiled file has a private copy and registers it, so nothing with linkage
-// differs between such a file and a plain one.
+// differs between such a file and a plain one. With HIPBUF_KERNELS_COMPILED it asks for the copy in cmake/kernels.cpp.
 #pragma once
 
 #include <hipbuf/detail/copy/kernel_table.hpp>
 
-#ifdef HIPBUF_DETAIL_KERNELS
+#if defined(HIPBUF_DETAIL_KERNELS) && defined(HIPBUF_COMPILED) && defined(HIPBUF_KERNELS_COMPILED)
+
+#if !defined(__HIP_DEVICE_COMPILE__) && !defined(__CUDA_ARCH__)
+extern "C" __attribute__((visibility("hidden"))) void hipbuf_kernels_anchor();
+
+namespace hipbuf::inline HIPBUF_RELEASE::detail {
+/// Makes the linker take the kernels from their archive.
+[[gnu::used]] static void (*const kernels_wanted)() = hipbuf_kernels_anchor;
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail
+#endif
+
+#elif defined(HIPBUF_DETAIL_KERNELS)
+
+// Attributes for the registrations.
+#ifndef HIPBUF_DETAIL_REGISTRATION
+#define HIPBUF_DETAIL_REGISTRATION
+#endif
 
 namespace hipbuf::inline HIPBUF_RELEASE::detail {
 namespace {
@@ -112,7 +128,7 @@ hipError_t query_kernels_usable(bool& usable) {
 
 using move_kernel = void (*)(move_work);
 
-kernel_registration<kernel_table> kernels_of_this_file(
+HIPBUF_DETAIL_REGISTRATION kernel_registration<kernel_table> kernels_of_this_file(
     kernel_tables,
     {
         [](const fill_work& work, hipStream_t stream) {

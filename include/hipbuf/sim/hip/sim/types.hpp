@@ -43,6 +43,7 @@
   X(hipErrorHostMemoryAlreadyRegistered, 712, "part of the host range is already pinned")        \
   X(hipErrorHostMemoryNotRegistered, 713, "the host range is not registered")                    \
   X(hipErrorLaunchFailure, 719, "queued work failed")                                            \
+  X(hipErrorCooperativeLaunchTooLarge, 720, "the grid does not fit on the device at once")       \
   X(hipErrorNotSupported, 801, "operation not supported")                                        \
   X(hipErrorStreamCaptureUnsupported, 900, "the operation is not allowed during stream capture") \
   X(hipErrorStreamCaptureInvalidated, 901, "an earlier error invalidated the capture")           \
@@ -76,7 +77,8 @@ using hipStreamCallback_t = void (*)(hipStream_t, hipError_t, void*);
 
 #define hipStreamPerThread (reinterpret_cast<hipStream_t>(2))
 
-inline constexpr unsigned hipStreamDefault = 0, hipStreamNonBlocking = 1;
+#define hipStreamDefault 0  // a literal, since programs also pass it as the null stream
+inline constexpr unsigned hipStreamNonBlocking = 1;
 inline constexpr unsigned hipEventDefault = 0, hipEventBlockingSync = 1, hipEventDisableTiming = 2;
 inline constexpr unsigned hipHostMallocDefault = 0, hipHostMallocPortable = 1, hipHostMallocMapped = 2;
 inline constexpr unsigned hipHostRegisterDefault = 0, hipHostRegisterPortable = 1, hipHostRegisterMapped = 2;
@@ -132,6 +134,7 @@ enum hipDeviceAttribute_t {
   hipDeviceAttributeComputeCapabilityMajor,
   hipDeviceAttributeComputeCapabilityMinor,
   hipDeviceAttributeConcurrentManagedAccess,
+  hipDeviceAttributeCooperativeLaunch,
   hipDeviceAttributeManagedMemory,
   hipDeviceAttributeMaxBlockDimX,
   hipDeviceAttributeMaxBlockDimY,
@@ -154,6 +157,7 @@ struct hipDeviceProp_t {
   char gcnArchName[256];
   std::size_t totalGlobalMem, sharedMemPerBlock, memPitch;
   int warpSize, maxThreadsPerBlock, maxThreadsDim[3], maxGridSize[3], maxThreadsPerMultiProcessor;
+  int regsPerBlock, cooperativeLaunch;
   int major, minor, multiProcessorCount, clockRate, managedMemory, concurrentManagedAccess;
 };
 

@@ -30,4 +30,5 @@ embed(detail/generated/kernel_side.inc
   device_view.hpp device_span.hpp grid_stride.hpp)
 embed(detail/generated/signature.inc detail/base/release.hpp detail/rtc/signature.hpp)
 embed(sim/hip/sim/generated/language.inc
-  detail/base/release.hpp sim/hip/sim/language.hpp sim/hip/sim/warps.hpp sim/hip/sim/vectors.hpp)
+  detail/base/release.hpp sim/hip/sim/language.hpp sim/hip/sim/warps.hpp sim/hip/sim/vectors.hpp
+  sim/hip/sim/numbers.hpp)

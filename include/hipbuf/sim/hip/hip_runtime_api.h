@@ -1,4 +1,4 @@
-// The simulator: the part of HIP that hipbuf and its examples use, on the CPU. See docs/simulator.md.
+// The simulator: the part of HIP that hipbuf and ordinary programs use, on the CPU. See docs/simulator.md.
 // Unlike ROCm's header of this name it brings the kernel language too, since here every compiler can build kernels.
 #pragma once
 
@@ -13,6 +13,9 @@
 #include "sim/launch.hpp"
 #include "sim/memory.hpp"
 #include "sim/modules.hpp"
+#include "sim/numbers.hpp"
+#include "sim/occupancy.hpp"
+#include "sim/pitched.hpp"
 #include "sim/sharing.hpp"
 #include "sim/streams.hpp"
 #include "sim/symbols.hpp"

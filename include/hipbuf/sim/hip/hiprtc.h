@@ -1,4 +1,5 @@
-// The simulator's run-time compiler, which is the host's. Only kernels that a name expression names can be launched.
+// The simulator's run-time compiler, which is the host's. The kernels that can be launched are those that a name
+// expression names or, in a program with none, those that are extern "C".
 #pragma once
 
 #include <algorithm>

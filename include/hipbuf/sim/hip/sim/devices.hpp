@@ -17,6 +17,8 @@ inline hipDeviceProp_t describe(const device_state& d) {
   p.maxGridSize[0] = max_grid_x;
   p.maxGridSize[1] = p.maxGridSize[2] = max_grid_yz;
   p.maxThreadsPerMultiProcessor = 2 * max_block_threads;
+  p.regsPerBlock = 65536;
+  p.cooperativeLaunch = 1;
   p.major = 9;
   p.multiProcessorCount = multiprocessors;
   p.clockRate = 1'000'000;
@@ -31,6 +33,7 @@ inline int attribute_of(const hipDeviceProp_t& p, hipDeviceAttribute_t which) {
     case hipDeviceAttributeComputeCapabilityMajor: return p.major;
     case hipDeviceAttributeComputeCapabilityMinor: return p.minor;
     case hipDeviceAttributeConcurrentManagedAccess: return p.concurrentManagedAccess;
+    case hipDeviceAttributeCooperativeLaunch: return p.cooperativeLaunch;
     case hipDeviceAttributeManagedMemory: return p.managedMemory;
     case hipDeviceAttributeMaxBlockDimX: return p.maxThreadsDim[0];
     case hipDeviceAttributeMaxBlockDimY: return p.maxThreadsDim[1];
@@ -65,6 +68,10 @@ inline void set_peer_access(session& s, int peer, bool on) {
 }
 
 namespace hip {
+
+inline hipError_t hipInit(unsigned flags) {
+  return api(__func__, passive, [&](session&) { require(flags == 0, hipErrorInvalidValue, "hipInit takes no flags"); });
+}
 
 inline hipError_t hipGetDeviceCount(int* count) {
   const machine& m = the_machine();

@@ -12,6 +12,7 @@
 #include <exception>
 
 #include "rendezvous.hpp"
+#include "shared_memory.hpp"
 
 // AddressSanitizer must be told when the stack changes. These are null in a program without it.
 // NOLINTBEGIN(bugprone-reserved-identifier)
@@ -35,15 +36,13 @@ class grid_runner {
       : body_(body),
         closure_(closure),
         threads_(shape.block.x * shape.block.y * shape.block.z),
-        shared_bytes_(shape.shared_bytes) {
-    if (shared_bytes_ != 0) shared_ = ::operator new(shared_bytes_, shared_alignment);
-    first_ = {{}, {}, shape.block, shape.grid, shared_, &barrier, &exchange, this};
+        shared_(shape.shared_bytes) {
+    first_ = {{}, {}, shape.block, shape.grid, shared_.data(), &barrier, &exchange, this};
   }
   grid_runner(const grid_runner&) = delete;
   grid_runner& operator=(const grid_runner&) = delete;
   ~grid_runner() {
     running = nullptr;
-    ::operator delete(shared_, shared_alignment);
     if (stacks_ != nullptr) (void)munmap(stacks_, threads_ * stack_bytes);
   }
 
@@ -61,7 +60,6 @@ class grid_runner {
   using state = rendezvous::state;
 
   static constexpr std::size_t stack_bytes = std::size_t{128} << 10;
-  static constexpr std::align_val_t shared_alignment{16};
 
   struct fiber {
     ucontext_t context;
@@ -70,7 +68,7 @@ class grid_runner {
   };
 
   void run_block(dim3 block) {
-    if (shared_ != nullptr) std::memset(shared_, garbage, shared_bytes_);
+    shared_.spoil();
     first_.block_index = block;
     for (next_ = 0; next_ != threads_;) {
       place(first_, first_rank_ = next_++);
@@ -180,8 +178,7 @@ class grid_runner {
   thread_body body_;
   const void* closure_;
   unsigned threads_;
-  std::size_t shared_bytes_;
-  void* shared_ = nullptr;
+  dynamic_shared_memory shared_;
   kernel_thread first_;  ///< The thread on the host's stack.
   unsigned first_rank_ = 0;
   unsigned next_ = 0;  ///< The rank of the first thread of the block that has not started.

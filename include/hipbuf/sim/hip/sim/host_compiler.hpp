@@ -23,15 +23,13 @@ inline constexpr const char* language_text =
 inline constexpr const char* run_time_text = R"text(
 #include <math.h>
 extern "C" int printf(const char*, ...);
-template <class A, class B> constexpr auto min(A a, B b) -> decltype(a + b) { return b < a ? b : a; }
-template <class A, class B> constexpr auto max(A a, B b) -> decltype(a + b) { return a < b ? b : a; }
 #define __HIPCC_RTC__ 1
 #define __builtin_trap() throw 0
 
 using hipbuf_sim_kernel = hipbuf::sim::detail::kernel_entry;
 
 template <class P> struct hipbuf_sim_parameter {
-  static constexpr unsigned size = sizeof(P);
+  static constexpr unsigned size = sizeof(P), alignment = alignof(P);
   static P load(const void* bytes) {
     alignas(P) char copy[size];
     return static_cast<P&&>(*static_cast<P*>(__builtin_memcpy(copy, bytes, size)));
@@ -49,7 +47,7 @@ template <unsigned... I> struct hipbuf_sim_caller<0, I...> {
 };
 
 template <class Pointer, Pointer Kernel, class... P> struct hipbuf_sim_thunk {
-  static const unsigned sizes[sizeof...(P) + 1];
+  static const unsigned sizes[sizeof...(P) + 1], alignments[sizeof...(P) + 1];
   static void run(void* const* arguments, const hipbuf::sim::detail::kernel_thread* thread) {
     hipbuf::sim::detail::become(thread);
     hipbuf_sim_caller<sizeof...(P)>::call(Kernel, arguments);
@@ -57,10 +55,14 @@ template <class Pointer, Pointer Kernel, class... P> struct hipbuf_sim_thunk {
 };
 template <class Pointer, Pointer Kernel, class... P>
 const unsigned hipbuf_sim_thunk<Pointer, Kernel, P...>::sizes[sizeof...(P) + 1] = {hipbuf_sim_parameter<P>::size..., 0};
+template <class Pointer, Pointer Kernel, class... P>
+const unsigned hipbuf_sim_thunk<Pointer, Kernel, P...>::alignments[sizeof...(P) + 1] = {
+    hipbuf_sim_parameter<P>::alignment..., 0};
 
 template <class Pointer, Pointer Kernel, class... P>
 constexpr hipbuf_sim_kernel hipbuf_sim_entry(const char* name, void (*)(P...)) {
-  return {name, hipbuf_sim_thunk<Pointer, Kernel, P...>::sizes, hipbuf_sim_thunk<Pointer, Kernel, P...>::run};
+  return {name, hipbuf_sim_thunk<Pointer, Kernel, P...>::sizes, hipbuf_sim_thunk<Pointer, Kernel, P...>::alignments,
+          hipbuf_sim_thunk<Pointer, Kernel, P...>::run};
 }
 template <class... P> auto hipbuf_sim_pointer(void (*kernel)(P...)) -> decltype(kernel);
 )text";
@@ -166,6 +168,30 @@ inline bool is_whole_library(const std::string& code) {
   return code.starts_with(ELFMAG) && header.e_shoff + std::size_t{header.e_shnum} * header.e_shentsize <= code.size();
 }
 
+/// The functions with C linkage that a whole library exports.
+inline std::vector<std::string> exported_c_functions(const std::string& code) {
+  const auto read = [&]<class T>(T& to, std::size_t offset) {
+    code.copy(reinterpret_cast<char*>(&to), sizeof to, offset);
+  };
+  std::vector<std::string> names;
+  Elf64_Ehdr header{};
+  read(header, 0);
+  for (std::size_t i = 0; i < header.e_shnum; ++i) {
+    Elf64_Shdr symbols{}, strings{};
+    read(symbols, header.e_shoff + i * sizeof symbols);
+    if (symbols.sh_type != SHT_DYNSYM) continue;
+    read(strings, header.e_shoff + symbols.sh_link * sizeof strings);
+    for (std::size_t offset = 0; offset < symbols.sh_size; offset += sizeof(Elf64_Sym)) {
+      Elf64_Sym entry{};
+      read(entry, symbols.sh_offset + offset);
+      const char* const name = &code.at(strings.sh_offset + entry.st_name);
+      if (ELF64_ST_TYPE(entry.st_info) == STT_FUNC && entry.st_shndx != SHN_UNDEF && name[0] != '_')
+        names.emplace_back(name);
+    }
+  }
+  return names;
+}
+
 struct compilation {
   std::string source;
   std::map<std::string, std::string> headers;
@@ -173,13 +199,24 @@ struct compilation {
   std::string log;
   std::string code;  ///< Empty until it has compiled.
 
+  /// With no name expression, a first pass finds the kernels that are `extern "C"`, and their names serve.
   bool run(const std::vector<std::string>& options) {
+    if (!expressions.empty()) return compile(options, "");
+    if (!compile(options, "#undef __global__\n#define __global__ __attribute__((__visibility__(\"default\")))\n"))
+      return false;
+    expressions = exported_c_functions(code);
+    return expressions.empty() || compile(options, "");
+  }
+
+ private:
+  bool compile(const std::vector<std::string>& options, const char* more_prelude) {
+    code.clear();
     const scratch_folder folder;
     for (const auto& [name, text] : headers) folder.write("include/" + name, text);
     // Each library has its own threadIdx and the like, which lets it be unloaded. As a system header, the prelude may
     // use inline variables under any standard and warnings.
-    folder.write("prelude.hpp",
-                 std::string("#pragma GCC system_header\n#define HIPBUF_SIM_SHARED\n") + language_text + run_time_text);
+    folder.write("prelude.hpp", std::string("#pragma GCC system_header\n#define HIPBUF_SIM_SHARED\n") + language_text +
+                                    run_time_text + more_prelude);
     folder.write("source/program.cpp", source + kernel_table());
 
     std::vector<std::string> arguments{"-std=c++17",  "-O1",
@@ -202,7 +239,6 @@ struct compilation {
     return !code.empty();
   }
 
- private:
   /// A kernel's lowered name is its name expression. The source's macros may have taken any plain word.
   [[nodiscard]] std::string kernel_table() const {
     std::string text =

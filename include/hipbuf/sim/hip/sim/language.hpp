@@ -16,7 +16,13 @@
 #define __constant__
 #define __forceinline__ inline
 #define __launch_bounds__(...)
+#define __align__(bytes) __attribute__((aligned(bytes)))
+#ifdef HIPBUF_SIM_TRANSLATED
+#define __shared__ hipbuf_sim_shared  // for cmake/sim-translate.cmake to find
+#else
 #define __shared__ thread_local  // all threads of a block run on one host thread
+#endif
+#define HIP_KERNEL_NAME(...) __VA_ARGS__
 #define HIP_DYNAMIC_SHARED(type, name) type* const name = static_cast<type*>(::hipbuf::sim::detail::running->shared);
 
 struct dim3 {
@@ -26,6 +32,19 @@ struct dim3 {
 
 HIPBUF_SIM_SHARED inline thread_local dim3 threadIdx, blockIdx, blockDim, gridDim;
 inline constexpr int warpSize = 64;
+
+#define hipThreadIdx_x (threadIdx.x)
+#define hipThreadIdx_y (threadIdx.y)
+#define hipThreadIdx_z (threadIdx.z)
+#define hipBlockIdx_x (blockIdx.x)
+#define hipBlockIdx_y (blockIdx.y)
+#define hipBlockIdx_z (blockIdx.z)
+#define hipBlockDim_x (blockDim.x)
+#define hipBlockDim_y (blockDim.y)
+#define hipBlockDim_z (blockDim.z)
+#define hipGridDim_x (gridDim.x)
+#define hipGridDim_y (gridDim.y)
+#define hipGridDim_z (gridDim.z)
 
 namespace hipbuf {
 inline namespace HIPBUF_RELEASE {
@@ -63,6 +82,7 @@ inline void become(const kernel_thread* thread) noexcept {
 struct kernel_entry {
   const char* name;
   const unsigned* parameter_sizes;  ///< A 0 ends them.
+  const unsigned* parameter_alignments;
   void (*run)(void* const* arguments, const kernel_thread* thread);
 };
 
@@ -110,6 +130,15 @@ inline int __ffsll(long long bits) { return __builtin_ffsll(bits); }
 inline int __clz(int bits) { return bits == 0 ? 32 : __builtin_clz(static_cast<unsigned>(bits)); }
 inline int __clzll(long long bits) { return bits == 0 ? 64 : __builtin_clzll(static_cast<unsigned long long>(bits)); }
 
+inline unsigned __bitextract_u32(unsigned bits, unsigned offset, unsigned width) {
+  return bits >> offset % 32 & ((1U << width % 32) - 1);
+}
+
+template <class T>
+T __ldg(const T* address) {
+  return *address;
+}
+
 inline unsigned __umulhi(unsigned a, unsigned b) {
   return static_cast<unsigned>(static_cast<unsigned long long>(a) * b >> 32);
 }
@@ -124,6 +153,9 @@ inline unsigned long long __umul64hi(unsigned long long a, unsigned long long b)
     return hipbuf::sim::detail::update(address, [=]([[maybe_unused]] T old) -> T { return result; }); \
   }
 HIPBUF_SIM_ATOMIC(atomicAdd, (old + value))
+HIPBUF_SIM_ATOMIC(unsafeAtomicAdd, (old + value))
+HIPBUF_SIM_ATOMIC(safeAtomicAdd, (old + value))
+HIPBUF_SIM_ATOMIC(atomicAdd_system, (old + value))
 HIPBUF_SIM_ATOMIC(atomicSub, (old - value))
 HIPBUF_SIM_ATOMIC(atomicInc, (old >= value ? 0 : old + 1))
 HIPBUF_SIM_ATOMIC(atomicDec, (old == 0 || old > value ? value : old - 1))

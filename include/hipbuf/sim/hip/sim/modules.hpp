@@ -7,6 +7,10 @@
 
 #include "launch.hpp"
 
+#define HIP_LAUNCH_PARAM_BUFFER_POINTER (reinterpret_cast<void*>(1))
+#define HIP_LAUNCH_PARAM_BUFFER_SIZE (reinterpret_cast<void*>(2))
+#define HIP_LAUNCH_PARAM_END (reinterpret_cast<void*>(3))
+
 namespace hipbuf::inline HIPBUF_RELEASE::sim::detail {
 
 /// A pattern for mkstemp or mkdtemp.
@@ -38,6 +42,24 @@ inline const kernel_entry* kernels_of(const std::shared_ptr<void>& library) {
   const void* const table = dlsym(library.get(), "hipbuf_sim_kernels");
   require(table != nullptr, hipErrorInvalidImage, "the code object is not the simulator's");
   return static_cast<const kernel_entry*>(table);
+}
+
+/// The addresses of a kernel's arguments in the buffer that `extra` describes.
+inline std::vector<void*> unpack_arguments(const kernel_entry& kernel, void** extra) {
+  require(extra[0] == HIP_LAUNCH_PARAM_BUFFER_POINTER && extra[1] != nullptr &&
+              extra[2] == HIP_LAUNCH_PARAM_BUFFER_SIZE && extra[3] != nullptr && extra[4] == HIP_LAUNCH_PARAM_END,
+          hipErrorInvalidValue, "`extra` has the buffer, its size and HIP_LAUNCH_PARAM_END, in that order");
+  std::vector<void*> addresses;
+  std::size_t end = 0;
+  for (std::size_t i = 0; kernel.parameter_sizes[i] != 0; ++i) {
+    const std::size_t step = kernel.parameter_alignments[i];
+    const std::size_t offset = (end + step - 1) / step * step;
+    end = offset + kernel.parameter_sizes[i];
+    require(end <= *static_cast<const std::size_t*>(extra[3]), hipErrorInvalidValue,
+            "the buffer is too short for the kernel's parameters");
+    addresses.push_back(static_cast<char*>(extra[1]) + offset);
+  }
+  return addresses;
 }
 
 /// A kernel with a copy of its arguments.
@@ -91,11 +113,12 @@ inline hipError_t hipModuleLaunchKernel(hipFunction_t handle, unsigned grid_x, u
                                         unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_bytes,
                                         hipStream_t on, void** arguments, void** extra) {
   return api(__func__, plain, [&](session& s) {
-    require(extra == nullptr, hipErrorNotSupported, "the simulator takes arguments only as an array of pointers");
+    require(arguments == nullptr || extra == nullptr, hipErrorInvalidValue, "the arguments are given twice");
     const auto function = s.m.functions.at(handle);
     require(function->device == this_thread.device, hipErrorInvalidHandle, "the module is not on the current device");
     const launch_shape shape{{grid_x, grid_y, grid_z}, {block_x, block_y, block_z}, shared_bytes};
-    const auto closure = std::make_shared<const module_launch>(function->entry, arguments);
+    const auto closure = std::make_shared<const module_launch>(
+        function->entry, extra == nullptr ? arguments : unpack_arguments(*function->entry, extra).data());
     launch(s, shape, on, [shape, closure, library = function->library](hipError_t) {
       const auto loaded = library.lock();
       require(loaded != nullptr, hipErrorIllegalAddress, "a module was unloaded while its kernel was still queued");

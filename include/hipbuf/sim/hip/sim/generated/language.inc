@@ -24,7 +24,13 @@ R"embedded(#line 1 "hipbuf/sim/hip/sim/language.hpp"
 #define __constant__
 #define __forceinline__ inline
 #define __launch_bounds__(...)
+#define __align__(bytes) __attribute__((aligned(bytes)))
+#ifdef HIPBUF_SIM_TRANSLATED
+#define __shared__ hipbuf_sim_shared  // for cmake/sim-translate.cmake to find
+#else
 #define __shared__ thread_local  // all threads of a block run on one host thread
+#endif
+#define HIP_KERNEL_NAME(...) __VA_ARGS__
 #define HIP_DYNAMIC_SHARED(type, name) type* const name = static_cast<type*>(::hipbuf::sim::detail::running->shared);
 
 struct dim3 {
@@ -34,6 +40,19 @@ struct dim3 {
 
 HIPBUF_SIM_SHARED inline thread_local dim3 threadIdx, blockIdx, blockDim, gridDim;
 inline constexpr int warpSize = 64;
+
+#define hipThreadIdx_x (threadIdx.x)
+#define hipThreadIdx_y (threadIdx.y)
+#define hipThreadIdx_z (threadIdx.z)
+#define hipBlockIdx_x (blockIdx.x)
+#define hipBlockIdx_y (blockIdx.y)
+#define hipBlockIdx_z (blockIdx.z)
+#define hipBlockDim_x (blockDim.x)
+#define hipBlockDim_y (blockDim.y)
+#define hipBlockDim_z (blockDim.z)
+#define hipGridDim_x (gridDim.x)
+#define hipGridDim_y (gridDim.y)
+#define hipGridDim_z (gridDim.z)
 
 namespace hipbuf {
 inline namespace HIPBUF_RELEASE {
@@ -71,6 +90,7 @@ inline void become(const kernel_thread* thread) noexcept {
 struct kernel_entry {
   const char* name;
   const unsigned* parameter_sizes;  ///< A 0 ends them.
+  const unsigned* parameter_alignments;
   void (*run)(void* const* arguments, const kernel_thread* thread);
 };
 
@@ -118,6 +138,15 @@ inline int __ffsll(long long bits) { return __builtin_ffsll(bits); }
 inline int __clz(int bits) { return bits == 0 ? 32 : __builtin_clz(static_cast<unsigned>(bits)); }
 inline int __clzll(long long bits) { return bits == 0 ? 64 : __builtin_clzll(static_cast<unsigned long long>(bits)); }
 
+inline unsigned __bitextract_u32(unsigned bits, unsigned offset, unsigned width) {
+  return bits >> offset % 32 & ((1U << width % 32) - 1);
+}
+
+template <class T>
+T __ldg(const T* address) {
+  return *address;
+}
+
 inline unsigned __umulhi(unsigned a, unsigned b) {
   return static_cast<unsigned>(static_cast<unsigned long long>(a) * b >> 32);
 }
@@ -132,6 +161,9 @@ inline unsigned long long __umul64hi(unsigned long long a, unsigned long long b)
     return hipbuf::sim::detail::update(address, [=]([[maybe_unused]] T old) -> T { return result; }); \
   }
 HIPBUF_SIM_ATOMIC(atomicAdd, (old + value))
+HIPBUF_SIM_ATOMIC(unsafeAtomicAdd, (old + value))
+HIPBUF_SIM_ATOMIC(safeAtomicAdd, (old + value))
+HIPBUF_SIM_ATOMIC(atomicAdd_system, (old + value))
 HIPBUF_SIM_ATOMIC(atomicSub, (old - value))
 HIPBUF_SIM_ATOMIC(atomicInc, (old >= value ? 0 : old + 1))
 HIPBUF_SIM_ATOMIC(atomicDec, (old == 0 || old > value ? value : old - 1))
@@ -349,6 +381,68 @@ HIPBUF_SIM_VECTORS(ulonglong, unsigned long long)
 HIPBUF_SIM_VECTORS(float, float)
 HIPBUF_SIM_VECTORS(double, double)
 #undef HIPBUF_SIM_VECTORS
+
+
+#endif
+)embedded"
+R"embedded(#line 1 "hipbuf/sim/hip/sim/numbers.hpp"
+
+#ifndef HIPBUF_SIM_NUMBERS_HPP
+#define HIPBUF_SIM_NUMBERS_HPP
+
+
+
+template <class A, class B, class Result = decltype(A() * B())>
+constexpr Result(min)(A a, B b) {
+  return Result(b) < Result(a) || __builtin_isnan(double(a)) ? Result(b) : Result(a);
+}
+
+template <class A, class B, class Result = decltype(A() * B())>
+constexpr Result(max)(A a, B b) {
+  return Result(a) < Result(b) || __builtin_isnan(double(a)) ? Result(b) : Result(a);
+}
+
+template <class = void>
+float rsqrtf(float x) {
+  return 1 / __builtin_sqrtf(x);
+}
+
+template <class = void>
+float rsqrt(float x) {
+  return rsqrtf(x);
+}
+
+template <class T, class = decltype(double(T()))>
+double rsqrt(T x) {
+  return 1 / __builtin_sqrt(double(x));
+}
+
+
+
+extern "C" {
+inline float __expf(float x) noexcept { return __builtin_expf(x); }
+inline float __logf(float x) noexcept { return __builtin_logf(x); }
+inline float __sinf(float x) noexcept { return __builtin_sinf(x); }
+inline float __cosf(float x) noexcept { return __builtin_cosf(x); }
+inline float __powf(float x, float y) noexcept { return __builtin_powf(x, y); }
+}
+
+inline float __fdividef(float x, float y) { return x / y; }
+inline float __saturatef(float x) { return x > 1 ? 1 : x > 0 ? x : 0; }
+
+#define HIPBUF_SIM_REINTERPRET(name, From, To)       \
+  inline To name(From value) {                       \
+    To result;                                       \
+    __builtin_memcpy(&result, &value, sizeof value); \
+    return result;                                   \
+  }
+HIPBUF_SIM_REINTERPRET(__float_as_int, float, int)
+HIPBUF_SIM_REINTERPRET(__int_as_float, int, float)
+HIPBUF_SIM_REINTERPRET(__float_as_uint, float, unsigned)
+HIPBUF_SIM_REINTERPRET(__uint_as_float, unsigned, float)
+HIPBUF_SIM_REINTERPRET(__double_as_longlong, double, long long)
+HIPBUF_SIM_REINTERPRET(__longlong_as_double, long long, double)
+#undef HIPBUF_SIM_REINTERPRET
 
 
 #endif

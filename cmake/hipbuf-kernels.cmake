@@ -33,14 +33,32 @@ function(hipbuf_kernel_sources target)
       set_property(${property} APPEND PROPERTY COMPILE_OPTIONS --expt-relaxed-constexpr --extended-lambda
         $<$<VERSION_LESS:${CMAKE_VERSION},3.25.2>:-std=c++20>)
     endif()
-  elseif(hipbuf_KERNEL_COMPILER MATCHES "^(CXX|hipcc)$")
+    return()
+  endif()
+
+  foreach(source IN LISTS ARGN)
+    if(source MATCHES "\\.(hip|cu)$")
+      set_property(SOURCE "${source}" TARGET_DIRECTORY ${target} PROPERTY LANGUAGE CXX)
+    endif()
+  endforeach()
+  if(hipbuf_KERNEL_COMPILER STREQUAL "host")
+    set_property(${property} APPEND PROPERTY COMPILE_OPTIONS -xc++ -DHIPBUF_SIM_KERNEL_SOURCE)
+    hipbuf_detail_add_launcher(${target} sim-launcher "${CMAKE_COMMAND}")
+  else()
     list(TRANSFORM hipbuf_ARCHITECTURES PREPEND --offload-arch= OUTPUT_VARIABLE architectures)
     set_property(${property} APPEND PROPERTY COMPILE_OPTIONS -xhip ${architectures})
-    get_property(launcher TARGET ${target} PROPERTY CXX_COMPILER_LAUNCHER)
-    if(hipbuf_KERNEL_COMPILER STREQUAL "hipcc" AND NOT launcher MATCHES "hipcc-launcher")
-      set_property(TARGET ${target} PROPERTY CXX_COMPILER_LAUNCHER
-        sh "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/hipcc-launcher" "${CMAKE_CXX_COMPILER}" "${HIPBUF_HIPCC}" ${launcher})
+    if(hipbuf_KERNEL_COMPILER STREQUAL "hipcc")
+      hipbuf_detail_add_launcher(${target} hipcc-launcher "${CMAKE_CXX_COMPILER}" "${HIPBUF_HIPCC}")
     endif()
+  endif()
+endfunction()
+
+# Has a script of this folder, with the other arguments, run the target's C++ compile commands and their own launcher.
+function(hipbuf_detail_add_launcher target script)
+  get_property(launcher TARGET ${target} PROPERTY CXX_COMPILER_LAUNCHER)
+  if(NOT launcher MATCHES "${script}")
+    set_property(TARGET ${target} PROPERTY CXX_COMPILER_LAUNCHER
+      sh "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/${script}" ${ARGN} ${launcher})
   endif()
 endfunction()
 
@@ -58,7 +76,7 @@ endfunction()
 #   HIP, CUDA  that language of CMake's
 #   CXX        the C++ compiler is hipcc or amdclang++ already
 #   hipcc      hipcc stands in for the C++ compiler, where CMake's HIP language does not work, as on Debian 12
-#   host       the simulator's kernels are plain C++
+#   host       the simulator's kernels are C++, once sim-launcher has translated what is not
 function(hipbuf_detail_choose_kernel_compiler)
   if(hipbuf_PLATFORM STREQUAL "none")
     message(FATAL_ERROR "hipbuf: HIP was not found, so kernels cannot be compiled. Set ROCM_PATH to where HIP is, "

@@ -17,6 +17,7 @@ install(FILES
   "${generated}/hipbuf-config.cmake" "${generated}/hipbuf-config-version.cmake"
   cmake/hipbuf-platform.cmake cmake/hipbuf-targets.cmake cmake/hipbuf-kernels.cmake cmake/hipbuf-bindings.cmake
   cmake/compiled.cpp cmake/compiled-rtc.cpp cmake/kernels.cpp cmake/hipcc-launcher
+  cmake/sim-launcher cmake/sim-scan.cmake cmake/sim-translate.cmake
   DESTINATION "${package_dir}")
 
 # For projects that are built with make. The prefix is found from the file's own place, so an install can be moved.

@@ -8,7 +8,7 @@ hipbuf_header_only(hip_syntax)
 hipbuf_add_test(hip_syntax ONCE COMMAND hip_syntax)
 
 if(hipbuf_PLATFORM STREQUAL "sim" AND HIPBUF_TOOLCHAIN_TESTS)
-  foreach(case edited_header windows_text refusals places untouched)
+  foreach(case edited_header windows_text refusals precompiled places untouched)
     hipbuf_add_test(sim.translation.${case} ONCE LABELS toolchain
       COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/check-translation" ${case}
       ENVIRONMENT "CMAKE=${CMAKE_COMMAND}" "CXX=${CMAKE_CXX_COMPILER}")

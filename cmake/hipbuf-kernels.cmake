@@ -28,6 +28,12 @@ function(hipbuf_kernel_sources target)
     string(TOLOWER ${hipbuf_KERNEL_COMPILER} language)
     set_property(${property} PROPERTY LANGUAGE ${hipbuf_KERNEL_COMPILER})
     target_compile_features(${target} PRIVATE ${language}_std_20)
+    # A target that was made before hipbuf_enable_kernels() has none yet.
+    get_property(architectures TARGET ${target} PROPERTY ${hipbuf_KERNEL_COMPILER}_ARCHITECTURES)
+    if("${architectures}" STREQUAL "")
+      set_property(TARGET ${target} PROPERTY ${hipbuf_KERNEL_COMPILER}_ARCHITECTURES
+        ${CMAKE_${hipbuf_KERNEL_COMPILER}_ARCHITECTURES})
+    endif()
     if(language STREQUAL "cuda")
       # These let nvcc accept what HIP's own compiler does. Before 3.25.2, CMake cannot ask nvcc for C++20.
       set_property(${property} APPEND PROPERTY COMPILE_OPTIONS --expt-relaxed-constexpr --extended-lambda
@@ -62,7 +68,7 @@ function(hipbuf_detail_add_launcher target script)
   endif()
 endfunction()
 
-# Lists the architectures of this machine's AMD GPUs. Left to itself, amdclang++ would build for gfx906.
+# Lists the architectures of this machine's AMD GPUs.
 function(hipbuf_detail_installed_gpus result)
   find_program(HIPBUF_GPU_LISTER NAMES rocm_agent_enumerator amdgpu-arch DOC "Prints the architecture of each AMD GPU"
     HINTS "${HIPBUF_HIP_INCLUDE_DIR}/../bin" "${HIPBUF_HIP_INCLUDE_DIR}/../llvm/bin")
@@ -70,6 +76,32 @@ function(hipbuf_detail_installed_gpus result)
   string(REGEX MATCHALL "gfx[1-9][0-9a-f]+" gpus "${listed}") # gfx000 is the CPU
   list(REMOVE_DUPLICATES gpus)
   set(${result} "${gpus}" PARENT_SCOPE)
+endfunction()
+
+# Sets hipbuf_ARCHITECTURES, which is empty if the compiler's flags name them. Left to itself the compiler would build
+# for some default, such as gfx906, and the program would fail on the cluster at its first launch.
+function(hipbuf_detail_choose_architectures compiler)
+  set(flags "${CMAKE_CXX_FLAGS}")
+  if(compiler STREQUAL "HIP")
+    set(flags "${CMAKE_HIP_FLAGS} $ENV{HIPFLAGS}")
+  endif()
+  set(architectures "")
+  if(CMAKE_HIP_ARCHITECTURES)
+    set(architectures "${CMAKE_HIP_ARCHITECTURES}")
+  elseif(GPU_TARGETS)
+    set(architectures "${GPU_TARGETS}")
+  elseif(NOT flags MATCHES "--offload-arch")
+    hipbuf_detail_installed_gpus(architectures)
+    if(NOT architectures) # the folder may have been configured on a node with a GPU
+      set(architectures "${hipbuf_ARCHITECTURES}")
+    endif()
+    if(NOT architectures)
+      message(FATAL_ERROR "hipbuf: no AMD GPU is visible and none was named. Set GPU_TARGETS to the GPUs that will run "
+        "the program, as in -DGPU_TARGETS=gfx942 for an MI300 or -DGPU_TARGETS=gfx90a for an MI200; "
+        "rocm_agent_enumerator prints the name on a node that has one. To run with no GPU, set -DHIPBUF_PLATFORM=sim.")
+    endif()
+  endif()
+  set(hipbuf_ARCHITECTURES "${architectures}" CACHE INTERNAL "What AMD kernels are compiled for")
 endfunction()
 
 # Sets hipbuf_KERNEL_COMPILER to one of:
@@ -89,23 +121,6 @@ function(hipbuf_detail_choose_kernel_compiler)
       set(CMAKE_CUDA_COMPILER "${CUDAToolkit_NVCC_EXECUTABLE}" CACHE FILEPATH "The CUDA compiler" FORCE)
     endif()
   else()
-    if(GPU_TARGETS AND NOT CMAKE_HIP_ARCHITECTURES)
-      set(CMAKE_HIP_ARCHITECTURES "${GPU_TARGETS}")
-      set(CMAKE_HIP_ARCHITECTURES "${GPU_TARGETS}" PARENT_SCOPE)
-    endif()
-    if(NOT CMAKE_HIP_ARCHITECTURES AND NOT "${CMAKE_CXX_FLAGS} ${CMAKE_HIP_FLAGS}" MATCHES "--offload-arch")
-      hipbuf_detail_installed_gpus(CMAKE_HIP_ARCHITECTURES)
-      if(NOT CMAKE_HIP_ARCHITECTURES) # the folder may have been configured on a node with a GPU
-        set(CMAKE_HIP_ARCHITECTURES "${hipbuf_ARCHITECTURES}")
-      endif()
-      if(CMAKE_HIP_ARCHITECTURES)
-        set(CMAKE_HIP_ARCHITECTURES "${CMAKE_HIP_ARCHITECTURES}" PARENT_SCOPE)
-      else()
-        message(WARNING "hipbuf: no AMD GPU is visible and none was named, so kernels are built for the compiler's "
-          "default, such as gfx906, and will not run on another GPU. Name yours, as in -DGPU_TARGETS=gfx942.")
-      endif()
-    endif()
-    set(hipbuf_ARCHITECTURES "${CMAKE_HIP_ARCHITECTURES}" CACHE INTERNAL "What AMD kernels are compiled for")
     if(CMAKE_CXX_COMPILER MATCHES "(hipcc|amdclang\\+\\+)$")
       set(compiler CXX)
     else()
@@ -116,6 +131,10 @@ function(hipbuf_detail_choose_kernel_compiler)
         set(compiler hipcc)
         find_program(HIPBUF_HIPCC hipcc REQUIRED HINTS "${HIPBUF_HIP_INCLUDE_DIR}/../bin" DOC "The HIP compiler")
       endif()
+    endif()
+    hipbuf_detail_choose_architectures(${compiler})
+    if(hipbuf_ARCHITECTURES)
+      set(CMAKE_HIP_ARCHITECTURES "${hipbuf_ARCHITECTURES}" PARENT_SCOPE)
     endif()
   endif()
   set(hipbuf_KERNEL_COMPILER ${compiler} CACHE INTERNAL "How kernels are compiled")
@@ -132,8 +151,17 @@ function(hipbuf_detail_define_kernels_target)
 
   # The archive is linked as a file. As a target it would pass on its language: plain and Fortran programs would be
   # linked by the device compiler, and each of their targets would need an architecture.
+  # CMake keeps the order only of files with files, so the runtime that must follow it is named as one too.
+  set(runtime "")
+  if(hipbuf_PLATFORM STREQUAL "amd")
+    set(runtime "${HIPBUF_HIP_LIBRARY}")
+  elseif(hipbuf_PLATFORM STREQUAL "nvidia")
+    get_target_property(libraries hipbuf::hipbuf INTERFACE_LINK_LIBRARIES)
+    string(REGEX MATCH "cudart(_static)?" name "${libraries}")
+    set(runtime "${CUDA_${name}_LIBRARY}")
+  endif()
   add_library(hipbuf::detail_kernels INTERFACE IMPORTED GLOBAL)
-  target_link_libraries(hipbuf::detail_kernels INTERFACE $<TARGET_FILE:hipbuf_kernels> hipbuf::hipbuf)
+  target_link_libraries(hipbuf::detail_kernels INTERFACE $<TARGET_FILE:hipbuf_kernels> ${runtime} hipbuf::hipbuf)
   add_dependencies(hipbuf::detail_kernels hipbuf_kernels)
 
   target_link_libraries(hipbuf::kernels INTERFACE -Wl,-u,hipbuf_kernels_anchor hipbuf::detail_kernels)

@@ -1,4 +1,8 @@
 cmake_minimum_required(VERSION 3.21...4.0)
+# project() would enable C++ for this folder alone, and the programs above it would not link.
+if((CMAKE_C_COMPILER_LOADED OR CMAKE_Fortran_COMPILER_LOADED) AND NOT CMAKE_CXX_COMPILER_LOADED)
+  message(FATAL_ERROR "hipbuf: enable the language CXX before adding hipbuf, as in project(app LANGUAGES Fortran CXX).")
+endif()
 project(hipbuf VERSION 0.3.0 DESCRIPTION "Owns GPU memory and moves data in and out of it, on HIP" LANGUAGES CXX)
 
 # The targets come from the same file as they do after an install, and find_package(hipbuf) finds this checkout.

@@ -17,13 +17,21 @@ install(FILES
   "${generated}/hipbuf-config.cmake" "${generated}/hipbuf-config-version.cmake"
   cmake/hipbuf-platform.cmake cmake/hipbuf-targets.cmake cmake/hipbuf-kernels.cmake cmake/hipbuf-bindings.cmake
   cmake/compiled.cpp cmake/compiled-rtc.cpp cmake/kernels.cpp cmake/hipcc-launcher
-  cmake/sim-launcher cmake/sim-scan.cmake cmake/sim-translate.cmake
+  cmake/hipbuf-package.cmake cmake/sim-launcher cmake/sim-scan.cmake cmake/sim-translate.cmake
   DESTINATION "${package_dir}")
 
-# For projects that are built with make. The prefix is found from the file's own place, so an install can be moved.
+# For projects that are built with make. The prefix is found from the file's own place, so an install can be moved,
+# unless its folders are absolute: then they stay where they are, even if the file is linked into a profile.
 set(pkgconfig_dir "${CMAKE_INSTALL_DATADIR}/pkgconfig")
-cmake_path(RELATIVE_PATH CMAKE_INSTALL_FULL_INCLUDEDIR BASE_DIRECTORY "${CMAKE_INSTALL_FULL_DATADIR}/pkgconfig"
-  OUTPUT_VARIABLE headers_from_pkgconfig)
+if(IS_ABSOLUTE "${CMAKE_INSTALL_INCLUDEDIR}" OR IS_ABSOLUTE "${CMAKE_INSTALL_DATADIR}")
+  string(REPLACE " " "\\ " pkgconfig_headers "${CMAKE_INSTALL_FULL_INCLUDEDIR}")
+  string(REPLACE " " "\\ " pkgconfig_data "${CMAKE_INSTALL_FULL_DATADIR}")
+else()
+  cmake_path(RELATIVE_PATH CMAKE_INSTALL_FULL_INCLUDEDIR BASE_DIRECTORY "${CMAKE_INSTALL_FULL_DATADIR}/pkgconfig"
+    OUTPUT_VARIABLE pkgconfig_headers)
+  string(PREPEND pkgconfig_headers "\${pcfiledir}/")
+  set(pkgconfig_data "\${pcfiledir}/..")
+endif()
 hipbuf_detail_list_fortran_modules(fortran_modules)
 list(JOIN fortran_modules " " fortran_modules)
 foreach(name hipbuf hipbuf-sim)

@@ -230,11 +230,6 @@ class checker final : public observer, public service {
   }
 
   /// Calls `visit` for each site.
-  template <class Visit>
-  void each_site(Visit visit) {
-    const std::lock_guard lock(lock_);
-    for (const site* s = buffers_.sites(); s != nullptr; s = s->next) visit(*s);
-  }
 
   [[gnu::cold]] void shut_down() override { guards_.shut_down(); }
 
@@ -245,9 +240,10 @@ class checker final : public observer, public service {
   }
 
   [[gnu::cold]] void program_ended() noexcept override {
-    each_site([](const site& s) {
+    const std::lock_guard lock(lock_);
+    for (const site& s : buffers_.sites()) {
       if (s.live != 0 && !s.for_resource) or_report([&] { found_leak(s); });
-    });
+    }
   }
 
  private:
@@ -294,7 +290,7 @@ class checker final : public observer, public service {
   }
 
   /// The buffer that an access is to, or null if it is none of ours.
-  [[gnu::noinline]] buffer_state* buffer_of(const operation& op, const access& a) {
+  buffer_state* buffer_of(const operation& op, const access& a) {
     if (a.memory.tag.record != nullptr) {
       return a.memory.tag.record->made_in == &process() ? state_of(*a.memory.tag.record) : nullptr;
     }
@@ -368,7 +364,7 @@ class checker final : public observer, public service {
 
   /// Checks the uploads that `coming` touches, which with no memory is all, or with null those that are complete.
   /// Gives whether any is still watched.
-  [[gnu::noinline]] bool verify_uploads(buffer_state& s, const access* coming, call_site where) {
+  bool verify_uploads(buffer_state& s, const access* coming, call_site where) {
     bool more = false;
     for (past_access* p = s.accesses.latest(); p != nullptr; p = p->next) {
       if (!p->watched) continue;

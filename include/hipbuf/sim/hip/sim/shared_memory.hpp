@@ -14,7 +14,7 @@ alignas(alignment) HIPBUF_SIM_SHARED inline thread_local char shared_bytes_of_th
 struct dynamic_shared_array {
   template <class Array>
   operator Array&() const noexcept {
-    return *static_cast<Array*>(static_cast<void*>(shared_bytes_of_thread));
+    return *reinterpret_cast<Array*>(+shared_bytes_of_thread);
   }
 };
 

@@ -138,4 +138,26 @@ TEST_CASE("with the library's kernels, a gather is only queued") {
   CHECK(packed.to_host(s) == std::vector{3, 1});
 }
 
+TEST_CASE("an element whose index a scatter repeats gets one of its sources, whole") {
+  using wide = testing::blob<24, 8>;
+  constexpr std::size_t n = testing::sized(5000, 300);
+  std::vector<wide> sources(n);
+  std::vector<int> places(n);
+  for (std::size_t i = 0; i < n; ++i) {
+    sources[i] = wide::numbered(i);
+    places[i] = static_cast<int>(i * i % 7);
+  }
+  const auto packed = hipbuf::to_device(sources);
+  const auto indices = hipbuf::to_device(places);
+  auto values = hipbuf::to_device(std::vector<wide>(7));
+  hipbuf::scatter(packed, indices, values);
+  const std::vector<wide> found = values.to_host();
+  for (const int place : {0, 1, 2, 4}) {
+    bool is_a_source = false;
+    for (std::size_t i = 0; i < n; ++i)
+      is_a_source = is_a_source || (places[i] == place && sources[i] == found.at(static_cast<std::size_t>(place)));
+    CHECK(is_a_source);
+  }
+}
+
 }  // namespace gather_test

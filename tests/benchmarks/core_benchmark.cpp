@@ -1,6 +1,7 @@
 // What the checks cost: allocation, copies, launches and fills, each beside the raw call.
 #include <array>
 #include <cstring>
+#include <random>
 
 #include "harness.hpp"
 
@@ -14,6 +15,8 @@ constexpr std::size_t mebibyte = 1 << 20;
 
 __global__ void bump(int* counter, int by) { *counter += by; }
 __global__ void bump_span(hipbuf::device_span<int> counter, int by) { counter[0] += by; }
+
+__global__ void accumulate(const int* a, const int* b, int* sum) { *sum += *a + *b; }
 
 void race_overhead(trial& t, const std::function<double()>& ours, const std::function<double()>& raw) {
   auto times = t.race({{"hipbuf", ours}, {"raw", raw}});
@@ -68,6 +71,36 @@ void launch(trial& t) {
   t.verify(counter.to_host()[0] == launches);
 }
 
+/// Each pointer must be found among the buffers. They are drawn anew for each launch, or reused as in a time step.
+void launch_with_pointers(trial& t, std::size_t in_play) {
+  constexpr int repeats = 200;
+  hipbuf::stream s;
+  std::vector<hipbuf::device_buffer<int>> alive;
+  std::mt19937 random(1);
+  while (alive.size() < 100'000) alive.emplace_back(1 + random() % 256, s);
+  std::shuffle(alive.begin(), alive.end(), random);
+  std::vector<int*> pointers;
+  for (std::size_t i = 0; i < in_play; ++i) {
+    hipbuf::fill_async(alive[i], 0, s);
+    pointers.push_back(alive[i].data() + random() % alive[i].size());
+  }
+  const auto any = [&] { return pointers[random() % pointers.size()]; };
+  const auto timed = [&](auto action) {
+    const double each = seconds(repeats, action);
+    s.synchronize();
+    return each;
+  };
+  hipStream_t native = s.native();
+  const auto raw = [&] {
+    hipLaunchKernelGGL(accumulate, dim3(1), dim3(1), 0, native, any(), any(), any());
+    check(hipGetLastError());
+  };
+  auto times =
+      t.race({{"hipbuf", [&] { return timed([&] { hipbuf::launch(accumulate, {1, 1}, s, any(), any(), any()); }); }},
+              {"raw", [&] { return timed(raw); }}});
+  t.at_most("hipbuf/raw", times["hipbuf"] / times["raw"], 1.05);
+}
+
 template <std::size_t Size>
 void fill(trial& t) {
   using element = std::array<unsigned char, Size>;
@@ -95,6 +128,8 @@ void harness::add_benchmarks() {
   add("copy_async/4KiB", 101, [](trial& t) { pinned_copy(t, 4096, 200); });
   add("copy_async/256MiB", 15, [](trial& t) { pinned_copy(t, 256 * mebibyte, 1); });
   add("launch", 101, launch);
+  add("launch/pointers_of_300", 201, [](trial& t) { launch_with_pointers(t, 300); });
+  add("launch/pointers_of_100000", 1001, [](trial& t) { launch_with_pointers(t, 100'000); });
   add("fill/1", 15, fill<1>);
   add("fill/4", 15, fill<4>);
   add("fill/8", 15, fill<8>);

@@ -90,6 +90,29 @@ static void bad_views(void) {
   REFUSED(HIPBUF_INVALID_HANDLE, "the buffer has been freed", hipbuf_copy(&host, &all, NULL));
 }
 
+/* An address inside a pooled buffer counts as that buffer, on another stream and after the free. */
+static void addresses_are_tracked(hipbuf_stream home) {
+  const hipbuf_buffer_options pooled = {HIPBUF_DEVICE, &home, NULL, NULL};
+  const char one = 1, nine = 9;
+  char found[16] = {0};
+  hipbuf_stream other;
+  hipbuf_buffer old, fresh;
+  hipbuf_buffer_info info;
+  WORKS(hipbuf_stream_create(NULL, 0, 1, &other));
+  WORKS(hipbuf_buffer_allocate(16, 1, &pooled, &old));
+  WORKS(hipbuf_buffer_describe(old, &info));
+  const hipbuf_view inside = hipbuf_bytes_at((char*)info.data + 8, 8), host = hipbuf_bytes_at(found, 16);
+  WORKS(hipbuf_fill_async(&inside, &nine, other));
+  WORKS(hipbuf_buffer_free(old));
+  WORKS(hipbuf_buffer_allocate(16, 1, &pooled, &fresh));
+  const hipbuf_view all = hipbuf_bytes_of(fresh, 0, 16);
+  WORKS(hipbuf_fill(&all, &one, &home));
+  WORKS(hipbuf_stream_destroy(other));
+  WORKS(hipbuf_copy(&all, &host, NULL));
+  CHECK(found[15] == 1);
+  WORKS(hipbuf_buffer_free(fresh));
+}
+
 static void bad_handles(hipbuf_stream live) {
   hipbuf_stream s = {0}, successor;
   const hipbuf_event confused = {live.id};
@@ -112,6 +135,7 @@ int main(int argc, char** argv) {
   WORKS(hipbuf_stream_create("c", 0, 0, &s));
   copies_and_kernels(s, argv[1]);
   bad_views();
+  addresses_are_tracked(s);
   bad_handles(s);
   WORKS(hipbuf_stream_destroy(s));
   return failures == 0 ? 0 : 1;

@@ -1,7 +1,6 @@
 // Runs random programs through the library and through a plain happens-before graph, and compares the verdicts.
 #include <array>
 #include <random>
-#include <set>
 
 #include "support/testing.hpp"
 
@@ -85,7 +84,7 @@ class program {
     refs_[0] = hipbuf::stream_ref(nullptr, hipbuf::device::current());
     buffers_[0] = hipbuf::device_buffer<int>(rows * columns);
     buffers_[pooled] = hipbuf::device_buffer<int>(rows * columns, refs_[home_]);
-    users_[pooled].insert(home_);
+
     for (auto& b : buffers_) hipbuf::fill(b, 0);
     hipbuf::device::current().synchronize();
   }
@@ -127,9 +126,7 @@ class program {
   std::pair<bool, bool> access(std::size_t s, bool launches) {
     const part in = pick(false), out = pick(true);
     const auto uses = launches ? std::vector{in.use, out.use} : std::vector{out.use};
-    for (const graph::use& use : uses) {  // a pooled block's first use on a stream waits for the block's own
-      if (users_[use.buffer].insert(s).second && use.buffer == pooled) graph_.enqueue(s, graph_.enqueue(home_));
-    }
+
     const bool races = graph_.races(s, uses);
     if (!races) graph_.enqueue(s, 0, uses);
     const auto message = testing::message_of<hipbuf::hazard_error>([&] {
@@ -172,7 +169,6 @@ class program {
     } else if (s != 0 && s != home_) {  // a stream is destroyed, which waits, and another takes its place
       refs_[s] = owned_[s - 1] = hipbuf::stream(hipbuf::stream_options{.non_blocking = !graph::ordinary(s)});
       graph_.host_waits_for(graph_.enqueue(s));
-      for (auto& users : users_) users.erase(s);
     }
   }
 
@@ -181,7 +177,7 @@ class program {
   std::vector<hipbuf::stream> owned_;
   std::array<hipbuf::stream_ref, graph::streams> refs_;
   std::array<hipbuf::device_buffer<int>, 2> buffers_;
-  std::array<std::set<std::size_t>, 2> users_;
+
   std::array<hipbuf::event, 3> events_;
   std::array<std::size_t, 3> recorded_{};
   graph graph_;

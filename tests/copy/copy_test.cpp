@@ -5,6 +5,7 @@
 #include <span>
 
 #include "support/gate.hpp"
+#include "support/resources.hpp"
 #include "support/testing.hpp"
 
 namespace copy_test {
@@ -179,7 +180,8 @@ TEST_CASE("memory that is not where its type says is refused") {
   CHECK_REFUSED(usage_error, "the source of copy is a host range", hipbuf::copy(disguised, host));
   CHECK_REFUSED(usage_error, "the destination of copy is a host range", hipbuf::copy(host, disguised));
   CHECK_REFUSED(usage_error, "wrap it in a device_span", hipbuf::to_device(disguised));
-  CHECK_REFUSED(usage_error, "is not device memory", hipbuf::copy(other, device_span(host.data(), 4)));
+  if (!testing::reaches_pageable_memory())
+    CHECK_REFUSED(usage_error, "is not device memory", hipbuf::copy(other, device_span(host.data(), 4)));
   CHECK(buffer.to_host() == counting(4));
   CHECK(host == ints(4, -1));
   CHECK(hipGetLastError() == hipSuccess);

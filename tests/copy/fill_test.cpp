@@ -4,6 +4,7 @@
 #include <span>
 
 #include "support/gate.hpp"
+#include "support/resources.hpp"
 #include "support/testing.hpp"
 
 namespace fill_test {
@@ -143,7 +144,8 @@ TEST_CASE("a refused fill leaves the memory unchanged") {
   auto buffer = hipbuf::to_device(ints(4, 1));
   ints host(4, 1);
   CHECK_REFUSED(usage_error, "is a host range", hipbuf::fill(std::span(buffer.data(), 4), 0));
-  CHECK_REFUSED(usage_error, "is not device memory", hipbuf::fill(hipbuf::device_span(host.data(), 4), 0));
+  if (!testing::reaches_pageable_memory())
+    CHECK_REFUSED(usage_error, "is not device memory", hipbuf::fill(hipbuf::device_span(host.data(), 4), 0));
   CHECK_REFUSED(usage_error, "the stream is empty", hipbuf::fill_async(buffer, 0, hipbuf::stream_ref()));
   CHECK(buffer.to_host() == ints(4, 1));
   CHECK(host == ints(4, 1));

@@ -3,6 +3,7 @@
 
 #include "support/gate.hpp"
 #include "support/places.hpp"
+#include "support/resources.hpp"
 
 namespace section_test {
 
@@ -348,7 +349,8 @@ TEST_CASE("a view of the wrong kind of memory is refused") {
   const hipbuf::host_view<int, 1> not_host(buffer.data(), {3}, {2});
   const hipbuf::device_view<int, 1> not_device(values.data(), {3}, {2});
   CHECK_REFUSED(hipbuf::usage_error, "is memory of device", hipbuf::fill(not_host, 0));
-  CHECK_REFUSED(hipbuf::usage_error, "is not device memory", hipbuf::copy(not_device, buffer.first(3)));
+  if (!testing::reaches_pageable_memory())
+    CHECK_REFUSED(hipbuf::usage_error, "is not device memory", hipbuf::copy(not_device, buffer.first(3)));
 }
 
 #ifdef HIPBUF_SIMULATOR

@@ -6,6 +6,7 @@
 
 #include <hipbuf/interop/ipc.hpp>
 
+#include "support/gate.hpp"
 #include "support/resources.hpp"
 
 namespace ipc_test {
@@ -127,7 +128,44 @@ TEST_CASE("a handle of another process with the same id is not taken for this on
   ints buffer(4);
   ipc_handle::parts elsewhere = parts_of(hipbuf::share(buffer));
   ++elsewhere.token;
-  CHECK_REFUSED(hipbuf::hip_error, "must be on this node", ipc_mapping<int>(ipc_handle(elsewhere)));
+  CHECK_REFUSED(hipbuf::hazard_error, "the /dev/shm of this node", ipc_mapping<int>(ipc_handle(elsewhere)));
+}
+
+TEST_CASE("a mapping keeps its values when the owner goes, and no new one can be made", "[needs-ipc]") {
+  const hipbuf::stream s;
+  hipbuf::memory_pool pool;
+  ints owner = hipbuf::to_device_async(counting(4), s, pool);
+  const ipc_handle shared = hipbuf::share(owner);
+  {
+    const partner other;
+    CHECK(other.sum_and_set(shared) == 6);
+    CHECK(other.sum_and_set(shared) == 28);
+    owner.reset();
+    ints next(4, s, pool);
+    hipbuf::fill(next, 1, s);  // the partner's last check is that it still sees its sevens
+  }
+  CHECK_REFUSED(hipbuf::hazard_error, "freed or moved", ipc_mapping<int>(shared));
+}
+
+TEST_CASE("a process's mapping of its own memory goes stale with the owner", "[needs-ipc]") {
+  const hipbuf::stream s;
+  ints owner = hipbuf::to_device_async(counting(4), s);
+  const ipc_mapping<int> mapping(hipbuf::share(owner));
+  owner.reset();
+  const ints next = hipbuf::to_device_async(counting(4, 9), s);
+  CHECK_THROWS_AS(hipbuf::fill(mapping.span(), 0), hipbuf::hazard_error);
+  CHECK(next.to_host() == counting(4, 9));
+}
+
+TEST_CASE("share comes after the work that is queued on the buffer", "[needs-ipc]") {
+  const hipbuf::stream s = testing::non_blocking();
+  ints plain = hipbuf::to_device(counting(4));
+  const partner other;
+  testing::gate busy(s);
+  hipbuf::fill_async(plain, 5, s);
+  busy.open_soon();
+  CHECK(other.sum_and_set(hipbuf::share(plain)) == 20);
+  CHECK(other.sum_and_set(hipbuf::share(plain)) == 28);
 }
 
 }  // namespace ipc_test

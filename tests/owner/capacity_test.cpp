@@ -32,12 +32,46 @@ TEMPLATE_TEST_CASE("resize stays within a reserve, and shrink_to_fit gives the r
   CHECK(buffer.to_host() == counting(3));
 }
 
-TEST_CASE("without a reserve, resize leaves no room to spare") {
+TEST_CASE("resize allocates only past the capacity, and then exactly") {
   ints buffer(100);
-  buffer.resize(10);
-  CHECK(buffer.capacity() == 10);
-  buffer.resize(0);
-  CHECK(buffer.data() == nullptr);
+  const int* const place = buffer.data();
+  for (const std::size_t n : {10, 0, 100}) {
+    buffer.resize(n);
+    CHECK((buffer.data() == place && buffer.capacity() == 100));
+  }
+  buffer.resize(101);
+  CHECK(buffer.capacity() == 101);
+}
+
+TEST_CASE("arrays that fill half of the memory can grow by a hundredth") {
+  const hipbuf::stream s;
+  const std::size_t arrays = GENERATE(2, 5, 20);
+  constexpr std::size_t limit = 4 << 20;
+  hipbuf::memory_pool pool({.limit = limit});
+  std::vector<hipbuf::device_buffer<char>> all;
+  all.reserve(arrays);
+  for (std::size_t i = 0; i < arrays; ++i) all.emplace_back(limit / 2 / arrays, s, pool);
+  for (auto& each : all) CHECK_NOTHROW(each.resize_async(each.size() + each.size() / 100, s));
+  CHECK(pool.stats().used < limit * 3 / 5);
+}
+
+TEST_CASE("a buffer keeps its resource and its streams through every move") {
+  const hipbuf::stream other = testing::non_blocking();
+  const testing::recording_resource theirs;
+  std::optional<hipbuf::stream> first(std::in_place);
+  ints buffer(4, *first, hipbuf::resource(theirs));
+  buffer.used_on(other);
+  first.reset();
+  buffer.reserve(100);
+  buffer.shrink_to_fit();
+  buffer.resize(8);
+  CHECK(theirs.outstanding() == 1);
+  hipbuf::fill(buffer, 1);
+  testing::gate busy(other);
+  hipbuf::declare_write(buffer, other);
+  hipbuf::check(hipMemsetAsync(buffer.data(), 0, buffer.size_bytes(), other.native()));
+  busy.open_soon();
+  CHECK(buffer.to_host() == std::vector(8, 0));
 }
 
 TEST_CASE("appending by resize_async never waits, seldom grows, and keeps every element") {

@@ -26,3 +26,11 @@ add_process_test(reset COMMAND process_reset ENVIRONMENT HIPBUF_STAGING=1)
 hipbuf_add_program(process_no_gpu PLAIN SOURCES no_gpu.cpp)
 add_process_test(no_gpu COMMAND process_no_gpu
   ENVIRONMENT HIPBUF_SIM_DEVICES=0 HIP_VISIBLE_DEVICES=-1 CUDA_VISIBLE_DEVICES=-1)
+
+hipbuf_add_program(process_lost_work SOURCES lost_work.cpp)
+set(judge "${CMAKE_CURRENT_SOURCE_DIR}/expect-failure")
+set(program $<TARGET_FILE:process_lost_work>)
+hipbuf_add_test(process.lost.callback COMMAND "${judge}" "the checkpoint failed" ${program} callback)
+hipbuf_add_test(process.lost.gather COMMAND "${judge}" "lost_work.cpp:[0-9]+: .*index" ${program} gather)
+hipbuf_add_test(process.lost.stale_struct LABELS needs-trap
+  COMMAND "${judge}" "launch at .*lost_work.cpp:[0-9]+ was given a stale view" ${program} stale_struct)

@@ -56,6 +56,18 @@ class Trace(unittest.TestCase):
             run(HIPBUF_TRACE=str(self.path))
         self.assertEqual([len(events(path, "b")) for path in self.path.parent.iterdir()], [3, 3])
 
+    def test_ranks_write_a_file_each_even_in_turn(self) -> None:
+        for rank in "01":
+            run(HIPBUF_TRACE=str(self.path), SLURM_PROCID=rank)
+        self.assertEqual([len(events(path, "b")) for path in self.path.parent.iterdir()], [3, 3])
+
+    def test_it_is_whole_up_to_an_uncaught_out_of_memory(self) -> None:
+        self.assertNotEqual(run("die", HIPBUF_TRACE=str(self.path)).returncode, 0)
+        self.assertEqual(len(events(self.path, "b")), 3)
+
+    def test_a_variable_that_the_build_cannot_honour_says_so(self) -> None:
+        self.assertIn("-DHIPBUF_CHECK_INDICES", run(HIPBUF_CHECK_INDICES="1").stderr)
+
     def test_holders_are_named_only_on_request(self) -> None:
         self.assertNotIn("largest holders", run("fail").stdout)
         self.assertIn("largest holders", run("fail", HIPBUF_REPORT="1").stdout)

@@ -28,6 +28,9 @@ int main(int argc, char** argv) try {
     (void)bytes(30, s, outer);
   }
   if (argc > 1 && argv[1] == std::string_view("fail")) (void)bytes(1 << 16, s, pool);
+  if (argc > 1 && argv[1] == std::string_view("die")) {
+    [&]() noexcept { (void)bytes(1 << 16, s, pool); }();  // NOLINT(bugprone-exception-escape): as if it were uncaught
+  }
   return 0;
 } catch (const hipbuf::error& e) {
   (void)std::puts(e.what());

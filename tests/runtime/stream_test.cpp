@@ -259,15 +259,18 @@ TEST_CASE("a callback may own a buffer, which is freed by the next wait") {
   CHECK(reported.text().empty());
 }
 
-TEST_CASE("what a callback throws goes to the handler, and the stream goes on") {
+TEST_CASE("what a callback throws comes from its stream's next wait, and the stream goes on") {
   const testing::reported_errors reported;
   const stream s;
   std::atomic<bool> went_on = false;
   s.enqueue([] { throw std::logic_error("no such cell"); });
   s.enqueue([] { throw 1; });
   s.enqueue([&] { went_on = true; });
-  s.synchronize();
-  CHECK(reported.text() == "no such cell\nan exception of unknown type\n");
+  CHECK_NOTHROW(stream().synchronize());
+  CHECK_REFUSED(std::logic_error, "no such cell", s.synchronize());
+  CHECK_THROWS_AS(s.synchronize(), int);
+  CHECK_NOTHROW(s.synchronize());
+  CHECK(reported.text().empty());
   CHECK(went_on);
 }
 

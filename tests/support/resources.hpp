@@ -51,6 +51,12 @@ T* raw_allocation(std::size_t n) {
   return static_cast<T*>(memory);
 }
 
+/// Whether the current device's kernels can use `malloc`'s memory, as an MI300A's can.
+inline bool reaches_pageable_memory() {
+  return hipbuf::detail::device_attribute(hipDeviceAttributePageableMemoryAccess, hipbuf::device::current().id(), {}) !=
+         0;
+}
+
 /// Whether raw HIP can map a page. An emulator may claim virtual memory, and then fail at that.
 inline bool maps_pages() {
 #ifdef HIPBUF_DETAIL_VIRTUAL_MEMORY

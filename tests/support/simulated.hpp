@@ -1,7 +1,7 @@
 // Helpers for the tests that only the simulator runs.
 #pragma once
 
-#include "testing.hpp"
+#include "devices.hpp"
 
 namespace testing {
 
@@ -18,13 +18,6 @@ std::size_t calls_in(Action action, std::string_view name = {}) {
 inline hipbuf::sim::resources live_without_caches() {
   hipbuf::shutdown();
   return hipbuf::sim::live();
-}
-
-/// The device that the runtime says an address is on.
-inline int device_at(const void* address) {
-  hipPointerAttribute_t attributes{};
-  hipbuf::check(hipPointerGetAttributes(&attributes, address));
-  return attributes.device;
 }
 
 }  // namespace testing

@@ -61,20 +61,30 @@ PLANTED(raw_event_wait_too_early, "race on") {
   fill_async(field, 0.F, b);  // <-
 }
 
-PLANTED(pooled_pointer_on_another_stream, "call used_on") {
+PLANTED(raw_work_on_another_stream, "call used_on") {
   const stream home = named("home"), other = named("other");
   device_buffer<float> work(n, home);  // <-
   if (fixed) work.used_on(other);
-  launch(set_between, one_block, other, work.data(), 0, n);  // <-
+  hipbuf::declare_write(work, other);  // <-
+  check(hipMemsetAsync(work.data(), 0, work.size_bytes(), other.native()));
 }
 
-PLANTED(pooled_pointer_outlives_free, "it goes back to its pool") {
+PLANTED(raw_work_outlives_free, "it goes back to its pool") {
   const stream home = named("home"), other = named("other");
   device_buffer<float> work(n, home);  // <-
   other.wait(home);
-  launch(set_between, one_block, other, work.data(), 0, n);  // <-
+  hipbuf::declare_write(work, other);  // <-
+  check(hipMemsetAsync(work.data(), 0, work.size_bytes(), other.native()));
   if (fixed) home.wait(other);
   work.reset();  // <-
+}
+
+PLANTED(pool_hides_a_missing_wait, "race on") {
+  const stream home = named("home"), other = named("other");
+  device_buffer<float> work(n, home), out(n);
+  fill_async(work, 1.F, home);  // <-
+  if (fixed) other.wait(home);
+  copy_async(work, out, other);  // <-
 }
 
 PLANTED(pointer_kept_after_free, "stale pointer") {

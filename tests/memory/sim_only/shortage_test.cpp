@@ -135,4 +135,82 @@ TEST_CASE_METHOD(crowded, "the handler is not asked for memory that a buffer can
   CHECK(calls == 1);
 }
 
+TEST_CASE("the handler keeps its state from call to call") {
+  const crowded x;
+  int calls = 0;
+  hipbuf::set_out_of_memory_handler([&calls, left = 3](hipbuf::device, std::size_t) mutable {
+    REQUIRE(++calls < 10);
+    return --left > 0;
+  });
+  CHECK_THROWS_AS(block(2 * most), out_of_memory);
+  CHECK(calls == 3);
+}
+
+TEST_CASE("a resize whose buffer the handler frees is refused") {
+  crowded x;
+  block grown = GENERATE(false, true) ? block(most) : block(most, x.s, x.pool);
+  const block in_the_way(1, x.s, x.pool);
+  hipbuf::set_out_of_memory_handler([&](hipbuf::device, std::size_t) { return grown.reset(), true; });
+  CHECK_THROWS_AS(
+      GENERATE(false, true) ? grown.resize(most + 2 * mebibyte) : grown.resize_async(most + 2 * mebibyte, x.s),
+      hipbuf::hazard_error);
+  CHECK(grown.empty());
+}
+
+TEST_CASE("the handler may free an operand of the batch that ran short, or run that batch") {
+  crowded x;
+  auto from = hipbuf::to_device(testing::counting(64));
+  auto to = hipbuf::to_device(std::vector(64, 0));
+  hipbuf::copy_batch batch;
+  for (int i = 0; i < 32; ++i) batch.add(from.subspan(2 * i, 1), to.subspan(2 * i, 1));
+  const bool frees = GENERATE(false, true);
+  const testing::free_memory none(0);
+  int calls = 0;
+  hipbuf::set_out_of_memory_handler([&](hipbuf::device, std::size_t) {
+    REQUIRE(++calls == 1);
+    hipbuf::sim::set_memory(0, 64 * mebibyte);
+    frees ? from.reset() : hipbuf::copy(batch);
+    return true;
+  });
+  if (frees) {
+    CHECK_THROWS_AS(hipbuf::copy(batch), hipbuf::hazard_error);
+  } else {
+    hipbuf::copy(batch);
+  }
+  CHECK(calls == 1);
+  CHECK(to.element(62) == (frees ? 0 : 62));
+}
+
+TEST_CASE("a failed call while a pool goes does not lose its memory") {
+  const testing::reported_errors reported;
+  const hipbuf::stream s;
+  hipbuf::shutdown();
+  const std::size_t before = hipbuf::sim::live().device_bytes;
+  std::optional<memory_pool> pool(std::in_place);
+  (void)block(100, s, *pool);
+  hipbuf::sim::fail_all("hipStreamSynchronize", hipErrorUnknown);
+  pool.reset();
+  hipbuf::sim::stop_failing();
+  s.synchronize();
+  hipbuf::shutdown();
+  CHECK(hipbuf::sim::live().device_bytes == before);
+}
+
+TEST_CASE("an owner may be dropped inside a callback") {
+  const testing::reported_errors reported;
+  const hipbuf::stream s;
+  hipbuf::shutdown();
+  const hipbuf::sim::resources before = hipbuf::sim::live();
+  s.enqueue([staging = hipbuf::pinned_buffer<char>(100), plain = block(100), pooled = block(100, s)]() mutable {
+    staging.reset();
+    plain.reset();
+    pooled.reset();
+  });
+  s.synchronize();
+  hipbuf::shutdown();
+  CHECK(hipbuf::sim::live().pinned_allocations == before.pinned_allocations);
+  CHECK(hipbuf::sim::live().device_bytes == before.device_bytes);
+  CHECK(reported.text().empty());
+}
+
 }  // namespace shortage_test

@@ -194,4 +194,81 @@ TEST_CASE("pageable and unmapped memory are copied right however the runtime des
   CHECK(target.to_host() == std::vector{0, 2, 4, 9});
 }
 
+TEST_CASE("the simulator fails a capture whose branches have waited for each other by raw HIP") {
+  const hipbuf::stream_set s(3);
+  const auto wait = [&](std::size_t waiter, std::size_t awaited) {
+    const hipbuf::event e = s[awaited].record();
+    hipbuf::check(hipStreamWaitEvent(s[waiter].native(), e.native(), 0));
+  };
+  CHECK_THROWS_AS(hipbuf::capture(s[0], [&] { wait(1, 0), wait(2, 1), wait(1, 2); }), hipbuf::hip_error);
+}
+
+TEST_CASE("streams are usable after a spoiled capture, whose end resets none of them") {
+  const scoped_variant rocm_7({.spoiled_captures_linger = true});
+  const stream s;
+  const stream branch;
+  ints values(2);
+  const int way = GENERATE(0, 1, 2);
+  const auto work = [&] {
+    branch.wait(s);
+    hipbuf::fill_async(values, 9, branch);
+    if (way == 2) return sim::fail_all("hipStreamUpdateCaptureDependencies", hipErrorUnknown);  // the join
+    hipbuf::check(hipStreamSynchronize((way == 0 ? s : branch).native()));
+  };
+  CHECK_THROWS_AS(hipbuf::capture(s, work), hipbuf::hip_error);
+  sim::stop_failing();
+  hipbuf::fill(values.first(1), 1, s);
+  hipbuf::fill(values.last(1), 2, branch);
+  CHECK(values.to_host() == std::vector{1, 2});
+}
+
+TEST_CASE("what ROCm 7 refuses during any capture is left out, put off or refused by name") {
+  const testing::reported_errors reported;
+  const stream captured = testing::non_blocking();
+  const stream s = testing::non_blocking();
+  hipbuf::managed_buffer<int> managed(4);
+  const hipbuf::pool_options options{.backing = hipbuf::pool_backing::malloc_async};
+  const std::size_t pools = sim::live().pools;
+  std::optional<hipbuf::memory_pool> old(std::in_place, options);
+  (void)ints(4, s, *old);
+  capture_and_run(captured, [&] {
+    hipbuf::advise(managed, hipbuf::advice::read_mostly);
+    CHECK_REFUSED(usage_error, "grain", hipbuf::advise(managed, hipbuf::advice::unset_coarse_grain));
+    hipbuf::memory_pool fresh(options);
+    CHECK_REFUSED(usage_error, "malloc_async", ints(4, s, fresh));
+    old.reset();
+  });
+  s.synchronize();
+  CHECK(sim::live().pools == pools);
+  CHECK(reported.text().empty());
+}
+
+TEST_CASE("pages are unmapped together where the runtime takes that, since each call then waits") {
+  const bool many = GENERATE(false, true);
+  const scoped_variant rocm({.mapping_waits = !many, .unmaps_many = many});
+  const stream s;
+  hipbuf::memory_pool pool({.backing = hipbuf::pool_backing::virtual_memory});
+  (void)ints(4 << 20, s, pool);
+  const std::size_t pages = pool.stats().reserved / hipbuf::detail::mapping_bytes;
+  CHECK(testing::calls_in([&] { pool.trim(); }, "hipMemUnmap") == (many ? 1 : pages));
+}
+
+TEST_CASE("where kernels can use malloc's memory, a device span of it is copied and filled in their order") {
+  const stream s;
+  std::vector<int> host(4, 0);
+  const hipbuf::device_span<int> span(host.data(), 4);
+  CHECK_REFUSED(usage_error, "is not device memory", hipbuf::fill(span, 1));
+  sim::detail::session().m.pageable_access = 1;
+  hipbuf::launch(set, {1, 1}, s, span, 7);
+  hipbuf::fill(span.last(3), 1);
+  CHECK(host == std::vector{7, 1, 1, 1});
+  hipbuf::launch(set, {1, 1}, s, span, 8);
+  CHECK(span.to_host() == std::vector{8, 1, 1, 1});
+  ints buffer = hipbuf::to_device(counting(4));
+  hipbuf::copy_async(buffer.first(2), span.view(2, 2).slice(hipbuf::whole, 1), s);
+  hipbuf::copy(span, buffer);
+  CHECK(buffer.to_host() == std::vector{8, 0, 1, 1});
+  sim::detail::session().m.pageable_access = 0;
+}
+
 }  // namespace amd_runtime_test

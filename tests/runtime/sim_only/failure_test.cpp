@@ -91,7 +91,8 @@ TEST_CASE("making and freeing owners survives the failure of any call") {
   fail_each_call("to_device", [](scene& x) { x.target = hipbuf::to_device(counting(n), x.s); }, in_target);
   fail_each_call("clone", [](scene& x) { x.target = x.source.clone(); }, in_target);
   fail_each_call(
-      "resize", [](scene& x) { x.source.resize(5, x.s); }, [](scene& x) { return x.source.to_host() == counting(5); });
+      "resize", [](scene& x) { x.source.resize(n + 1, x.s); },
+      [](scene& x) { return x.source.first(n).to_host() == counting(n); });
   fail_each_call("reset", [](scene& x) { x.source.reset(); }, [](scene& x) { return x.source.empty(); });
 }
 

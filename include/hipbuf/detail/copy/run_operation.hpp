@@ -36,7 +36,8 @@ inline void enqueue_elsewhere(const operation& op, int device, enqueue_function 
 inline int device_for(std::span<const access> accesses, int preferred) noexcept {
   int device = preferred;
   for (const access& a : accesses) {
-    if (a.kind != memory_kind::device && (!(a.on_device() || a.memory.typed_device) || device >= 0)) continue;
+    const bool for_kernels = a.on_device() || (a.kind == memory_kind::pageable && a.memory.typed_device);
+    if (a.kind != memory_kind::device && (!for_kernels || device >= 0)) continue;
     device = a.device;
     if (device == preferred) break;
   }

@@ -84,7 +84,7 @@ class relaxed_capture {
 
 /// Whether a call was turned away because of a capture although the thread was relaxed, which harms nothing.
 /// Through ROCm 6.0 waits and polls are, and in later releases hipFreeAsync, hipMallocManaged, hipMemAdvise, and making
-/// or destroying a hipMemPool_t.
+/// or destroying its own allocators.
 inline bool is_refused_by_capture(hipError_t status) noexcept {
   if (status != hipErrorStreamCaptureUnsupported) return false;
   (void)hipGetLastError();

@@ -1,0 +1,1 @@
+hipbuf_add_catch_program(device_tests SOURCES devices_test.cpp ENVIRONMENT HIPBUF_SIM_DEVICES=8)

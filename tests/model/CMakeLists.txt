@@ -1,0 +1,1 @@
+hipbuf_add_catch_program(model_tests SOURCES model_test.cpp ENVIRONMENT HIPBUF_SIM_DEVICES=2)

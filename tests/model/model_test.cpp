@@ -1,0 +1,75 @@
+// Runs random programs that draw from every feature at once, and compares their buffers with vectors on the host.
+// For a long run, set HIPBUF_TEST_FIRST_SEED and HIPBUF_TEST_SEEDS.
+#include "steps.hpp"
+
+namespace model_test {
+
+#ifdef HIPBUF_SIMULATOR
+void fail_soon(std::size_t call) { hipbuf::sim::fail_call(call); }
+bool stop_failing() {
+  hipbuf::sim::stop_failing();
+  return !hipbuf::sim::failed_call().empty();
+}
+auto live_resources() { return hipbuf::sim::live(); }
+#else
+void fail_soon(std::size_t /*call*/) {}
+bool stop_failing() { return false; }
+int live_resources() { return 0; }
+#endif
+
+/// A step may throw only for a cause, and may then have spoiled only the buffers that it was working on.
+void take_step(program& p) {
+  const testing::reported_errors reported;
+  const bool injects = p.one_in(12);
+  const std::size_t evictions = p.evictions;
+  if (injects) fail_soon(1 + p.below(25));
+  std::optional<std::string> thrown;
+  bool has_cause = false;
+  try {
+    p.step();
+  } catch (const hipbuf::out_of_memory& e) {
+    thrown = e.what();
+    has_cause = testing::contains(*thrown, "limit");
+  } catch (const hipbuf::hazard_error& e) {
+    thrown = e.what();
+    has_cause = p.evictions != evictions;
+  } catch (const hipbuf::error& e) {
+    thrown = e.what();
+  }
+  const bool failed = injects && stop_failing();
+  CAPTURE(thrown.value_or(""), reported.text(), failed);
+  REQUIRE((failed || (reported.text().empty() && (!thrown || has_cause))));
+  if (!thrown) return;
+  p.wait_for_all();
+  for (slot* x : p.touched) x->drop();
+}
+
+TEST_CASE("random programs of every feature give the values that the host does", "[long-waits]") {
+  const auto setting = [](const char* name, std::size_t usual) {
+    return hipbuf::detail::number_from_environment(name, {}).value_or(usual);
+  };
+  const std::size_t first = setting("HIPBUF_TEST_FIRST_SEED", 1);
+  const std::size_t seeds = setting("HIPBUF_TEST_SEEDS", testing::sized(12, 1));
+  std::size_t comparisons = 0, replays = 0, evictions = 0;
+  for (std::size_t seed = first; seed < first + seeds; ++seed) {
+    CAPTURE(seed);
+    hipbuf::shutdown();
+    const auto before = live_resources();
+    {
+      program p(static_cast<unsigned>(seed));
+      for (std::size_t step = 0; step < testing::sized(500, 250); ++step) {
+        CAPTURE(step);
+        take_step(p);
+      }
+      for (slot& x : p.slots) p.verify(x);
+      comparisons += p.comparisons;
+      replays += p.replays;
+      evictions += p.evictions;
+    }
+    hipbuf::shutdown();
+    REQUIRE(live_resources() == before);
+  }
+  CHECK((comparisons > 20 * seeds && replays >= seeds && evictions >= seeds / 2));
+}
+
+}  // namespace model_test

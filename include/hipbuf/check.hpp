@@ -1,6 +1,16 @@
 /// @file
 /// Checked mode, which `HIPBUF_CHECK=1` turns on: what a program can ask it, and tell it about raw HIP.
 /// With it off, nothing here calls HIP or refuses anything.
+///
+/// Its time and memory are bounded. It keeps the last 512 unfinished accesses to a buffer and the last 4,096 freed
+/// buffers, gives an overlap 10,000 steps of search, and samples an upload of more than 64 KiB in 64 places. All that a
+/// kernel or a strided copy is given to write counts as written, as may the padding of a pitched_buffer. All host
+/// threads count as one, a wait for a foreign stream as a wait for everything, and a plain buffer's free as a wait for
+/// its device. A race between a graph's branches is found during `capture`, and one with other work at each launch.
+///
+/// Each buffer takes 512 bytes more, and is written once more when it is freed. A copy from memory that the library
+/// never saw written waits for its stream, to see whether raw HIP wrote it. Making a buffer waits for a stream of the
+/// highest priority. On AMD, a program with four or more such streams of its own should raise `GPU_MAX_HW_QUEUES`.
 #pragma once
 
 #include <hipbuf/detail/check/api.hpp>

@@ -13,6 +13,9 @@ namespace hipbuf::inline HIPBUF_RELEASE {
 /// it throws, so it is a hazard_error once a member's owner has gone.
 ///
 /// It is move-only, and threads may run it together. Once it has run, changing or destroying it waits for the device.
+///
+/// Once it has run, `add`, `clear` and the destructor wait for the device. Each run looks again at a plain host range,
+/// which may have been pinned since. Without the library's kernels, every member is copied by itself.
 class copy_batch {
  public:
   /// An empty batch. It calls nothing.

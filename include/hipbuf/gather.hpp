@@ -58,7 +58,9 @@ struct by_index_function {
 /// @throws usage_error if the device does not reach the memory, and what `copy` throws.
 inline constexpr detail::by_index_function<false, true> gather{};
 
-/// `gather_async(values, indices, packed, stream)` queues that. A bad index is thrown by the stream's next wait.
+/// `gather_async(values, indices, packed, stream)` queues that. A bad index is thrown by the stream's next wait, and
+/// until then later ones are skipped without a report. For this the foreign streams of a device count as one, and a
+/// graph reports to the stream of its last launch. Without the library's kernels the host waits, and reads the indices.
 inline constexpr detail::by_index_function<false, false> gather_async{};
 
 /// `scatter(packed, indices, values [, stream])` sets `values[indices[i]] = packed[i]`, and is otherwise as `gather`.

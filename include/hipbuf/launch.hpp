@@ -56,6 +56,7 @@ void launch_indexed(void (*kernel)(Parameters...), const launch_config& config, 
 /// to a span, a view or a pointer; the kernel is taken to read it if the parameter's elements are const, and else to
 /// write it. A raw pointer into a buffer counts as that buffer. So do pointers, spans and views inside a struct, class,
 /// array or lambda. A stale span or view there makes the kernel fault if it is used, and that error names this call.
+/// Inside such an object, memory of a plug-in with a state of its own is not found; call `used_on` for it.
 /// @throws bounds_error if the configuration is past a limit, which it names, or an integer does not fit.
 /// @throws usage_error if memory is another device's and peer access is off, or the stream is empty, or pooled
 /// memory would be captured.

@@ -18,10 +18,10 @@ enum class pool_backing : unsigned char {
 
 /// How to make a pool. Sizes are in bytes.
 struct pool_options {
-  /// The most that it may reserve.
+  /// The most that it may reserve, which virtual memory rounds up to whole pages.
   std::size_t limit = std::numeric_limits<std::size_t>::max();
-  /// The most that it keeps idle, as far as whole chunks can be given back. A free that passes this waits for the
-  /// device.
+  /// The most that it keeps idle, as far as whole chunks can be given back. That is done when a block of 1 MiB or more,
+  /// or a stream's last one, is freed, and that free waits for the device.
   std::size_t max_idle = std::numeric_limits<std::size_t>::max();
   /// Reserved at once, as one chunk.
   std::size_t reserve = 0;

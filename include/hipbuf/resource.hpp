@@ -26,7 +26,8 @@ struct shared_pool;
 ///
 /// Memory is valid in the order of the stream that it is allocated on, and must not be reused before the work that is
 /// queued on the stream that it is deallocated on. Buffers and pools keep their resource alive, and may call it from
-/// any thread that makes or frees them.
+/// any thread that makes or frees them, with the stream's device current. The stream that `deallocate` gets comes after
+/// all the library's work on the memory, and may be one of the library's own.
 class resource {
  public:
   /// Refers to nothing.

@@ -112,7 +112,8 @@ template <class Managed = DLManagedTensor, class T, std::size_t Rank>
   return detail::export_tensor<Managed>(view, owner, -1, &consumer, where);
 }
 
-/// A tensor of pinned host memory, in the same two ways.
+/// A tensor of pinned host memory, in the same two ways. With no stream its device type is `kDLCPU`, and its deleter
+/// waits for each device on which the library has seen a stream. With one it is `kDLROCMHost` or `kDLCUDAHost`.
 /// @throws usage_error if the view is not wholly in one piece of pinned memory.
 template <class Managed = DLManagedTensor, class T, std::size_t Rank>
 [[nodiscard]] dlpack_tensor<Managed> to_dlpack(host_view<T, Rank> view, std::shared_ptr<const void> owner,

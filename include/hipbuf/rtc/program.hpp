@@ -10,6 +10,16 @@ namespace hipbuf::inline HIPBUF_RELEASE {
 
 /// A set of kernels that serves every device. Nothing is compiled until a kernel is asked for.
 /// Copies are cheap and share the kernels, and threads may share one.
+///
+/// A kernel may be `static`, `extern "C"` or in any namespace. A template needs its brackets even if every argument has
+/// a default. If its name also stands for another function, choose with a cast: `static_cast<void (*)(float*)>(scale)`.
+/// NVRTC rejects `noexcept` on a kernel, and finds a header in memory only by its exact name. ROCm 5.2 finds no kernel
+/// that is overloaded or in an unnamed namespace, and a template only if its arguments are plain values and types.
+/// ROCm 6.4 has no `assert`, and can crash once `exit` has begun, so get the kernels that a global's destructor
+/// launches before then.
+///
+/// A module is unloaded, with a wait for the device, when its program and its kernels are gone. `shutdown` unloads all
+/// of them, which resets their variables.
 class program {
  public:
   /// The source in `text`, which can use `device_span`, `device_view` and `grid_stride` with no `#include`.

@@ -1,6 +1,7 @@
 // The kernels of batches, gathers and scatters. They are registered as those of copy/kernels.hpp are.
 #pragma once
 
+#include <bit>
 #include <hipbuf/detail/batch/kernel_table.hpp>
 #include <hipbuf/detail/copy/kernels.hpp>
 
@@ -163,7 +164,7 @@ HIPBUF_DETAIL_REGISTRATION kernel_registration<batch_kernels> batch_kernels_of_t
         [](const index_work& work, hipStream_t stream) {
           void (*const by_size[])(index_work) = {index_kernel<word<1>>, index_kernel<word<2>>, index_kernel<word<4>>,
                                                  index_kernel<word<8>>, index_kernel<word<16>>};
-          return launch_work(by_size[__builtin_ctz(work.word_bytes)],
+          return launch_work(by_size[std::countr_zero(work.word_bytes)],
                              (work.count - 1) / (threads_per_block * words_per_thread) + 1, threads_per_block, work,
                              stream);
         },

@@ -2,6 +2,7 @@
 // differs between such a file and a plain one. With HIPBUF_KERNELS_COMPILED it asks for the copy in cmake/kernels.cpp.
 #pragma once
 
+#include <bit>
 #include <hipbuf/detail/copy/kernel_table.hpp>
 
 #if defined(HIPBUF_DETAIL_KERNELS) && defined(HIPBUF_COMPILED) && defined(HIPBUF_KERNELS_COMPILED)
@@ -143,7 +144,7 @@ HIPBUF_DETAIL_REGISTRATION kernel_registration<kernel_table> kernels_of_this_fil
                                          pack_kernel<word<16>, words_per_thread>};
           const move_kernel single[] = {pack_kernel<word<8>, 1>, pack_kernel<word<16>, 1>};
           const bool is_short = work.word_bytes >= 8 && work.count <= 1U << 19U;
-          return launch_work(is_short ? single[work.word_bytes / 16] : several[__builtin_ctz(work.word_bytes)],
+          return launch_work(is_short ? single[work.word_bytes / 16] : several[std::countr_zero(work.word_bytes)],
                              (work.count - 1) / (threads_per_block * (is_short ? 1 : words_per_thread)) + 1,
                              threads_per_block, work, stream);
         },
@@ -152,7 +153,7 @@ HIPBUF_DETAIL_REGISTRATION kernel_registration<kernel_table> kernels_of_this_fil
               transpose_kernel<word<1>, tile_side(1)>, transpose_kernel<word<2>, tile_side(2)>,
               transpose_kernel<word<4>, tile_side(4)>, transpose_kernel<word<8>, tile_side(8)>,
               transpose_kernel<word<16>, tile_side(16)>};
-          return launch_work(by_size[__builtin_ctz(work.word_bytes)], work.count, threads_per_block, work, stream);
+          return launch_work(by_size[std::countr_zero(work.word_bytes)], work.count, threads_per_block, work, stream);
         },
         query_kernels_usable,
     });

@@ -17,8 +17,8 @@ template <class Spans, class Views>
 void with_sides(const hipbuf_view* from, const hipbuf_view* to, call_site where, Spans spans, Views views) {
   const checked_view source(from, "the source", where), target(to, "the destination", where);
   const section &a = source.memory(), &b = target.memory();
-  if (a.element != b.element)
-    fail<usage_error>(where, "cannot copy elements of %zu bytes to elements of %zu", a.element, b.element);
+  if (a.item_bytes != b.item_bytes)
+    fail<usage_error>(where, "cannot copy elements of %zu bytes to elements of %zu", a.item_bytes, b.item_bytes);
   if (!std::equal(a.extents, a.extents + a.rank, b.extents, b.extents + b.rank)) {
     fail<bounds_error>(where, "cannot copy an array of shape %s to one of %s", shape_text(*from).c_str(),
                        shape_text(*to).c_str());
@@ -55,7 +55,7 @@ hipbuf_status copy_members(hipbuf_batch id, const hipbuf_stream* on, bool wait) 
     const batches::use b = batches::find(id.id, where);
     with_shortage_handler(s.info(), where, [&](const stream_info* kept, bool) {
       const std::shared_lock lock(b->lock);
-      run_batch(b->members, {wait ? "copy" : "copy_async", kept, wait, where});
+      run_batch(*b->members, {wait ? "copy" : "copy_async", kept, wait, where});
     });
   });
 }

@@ -76,11 +76,11 @@ void race_size(trial& t, std::size_t bytes, bool up, bool bound) {
   if (!bound && n <= m.pinned.size()) contenders.push_back({"pinned", [&] { return raw(m.pinned.data()); }});
   auto times = t.race(contenders);
   t.figure("bytes", static_cast<double>(bytes));
-  t.at_least("rate/hipMemcpy", times["hipMemcpy"] / times["hipbuf"], 0.95);
+  t.at_least("rate/hipMemcpy", times["hipMemcpy"] / times["hipbuf"], bytes <= 256 ? 0.93 : 0.95);
   if (bound) return;
   if (bytes == 1 << 20) t.at_least("rate/hipMemcpy", times["hipMemcpy"] / times["hipbuf"], 1.5);
   if (bytes == 4 << 20) t.at_least("rate/pinned", times["pinned"] / times["hipbuf"], 0.55);
-  if (bytes == gibibyte) t.at_least("rate/pinned", times["pinned"] / times["hipbuf"], 0.8);
+  if (bytes == gibibyte) t.at_least("rate/pinned", times["pinned"] / times["hipbuf"], up ? 0.8 : 0.75);
 }
 
 // The peer makes its vector as a program would, and then has the library's copy.

@@ -4,7 +4,8 @@
 
 __global__ void kernel(const int* /*values*/) {}
 
-void use(const hipbuf::stream& s, hipbuf::pinned_buffer<int>& pinned, hipbuf::managed_buffer<int>& managed) {
+void use(const hipbuf::stream& s, [[maybe_unused]] hipbuf::pinned_buffer<int>& pinned,
+         hipbuf::managed_buffer<int>& managed) {
 #ifdef BAD
   hipbuf::launch(kernel, {1, 1}, s, pinned);
 #else

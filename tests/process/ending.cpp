@@ -58,7 +58,7 @@ struct early_objects : objects {
   early_objects() { start(false); }
   early_objects(const early_objects&) = delete;
   early_objects& operator=(const early_objects&) = delete;
-  ~early_objects() {
+  ~early_objects() {  // NOLINT(bugprone-exception-escape): an exception fails the test
     if (getpid() == owner) expect(right());
   }
 

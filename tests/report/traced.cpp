@@ -12,7 +12,7 @@ bytes oddly_named();
 
 }  // namespace
 
-int main(int argc, char** argv) try {
+int main(int argc, char** argv) try {  // NOLINT(bugprone-exception-escape): an exception fails the test
   const hipbuf::stream s;
   hipbuf::memory_pool pool({.limit = 1 << 16, .reserve = 1 << 16});
   const bytes pooled(1000, s, pool);

@@ -24,6 +24,7 @@ class recording_resource {
     return memory;
   }
 
+  // NOLINTNEXTLINE(bugprone-exception-escape): an empty stream fails the test
   void deallocate(hipbuf::stream_ref s, void* p, std::size_t bytes, std::size_t /*alignment*/) noexcept {
     const bool freed = hipStreamSynchronize(s.native()) == hipSuccess && hipFree(p) == hipSuccess;
     const std::lock_guard lock(record_->lock);

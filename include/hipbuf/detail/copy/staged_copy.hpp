@@ -42,7 +42,7 @@ struct staged_copy {
   struct heap_slot {
     std::byte bytes[staged_copy::largest_piece];
   };
-  const std::unique_ptr<heap_slot> slot(new heap_slot);
+  const std::unique_ptr<heap_slot> slot(new heap_slot);  // NOLINT(modernize-make-unique): it would zero the bytes
   try {
     for (std::size_t piece = 0; piece < copy.pieces; ++piece) {
       for (const bool host_turn : {copy.upload, !copy.upload}) {

@@ -42,7 +42,7 @@ hipbuf_buffer allocate(std::size_t n, std::size_t element, const hipbuf_buffer_o
   }
   const memory_kind kind = kind_to_allocate(options.memory, where);
   if (kind == memory_kind::device && s.info() != nullptr) {
-    return {buffers::make(source_of(default_pool({from_parts{}, asked.device}, where), where), asked, kind)};
+    return {buffers::make(default_source(asked.device, where), asked, kind)};
   }
   asked.stream = nullptr;
   return {buffers::make(plain_source(kind), asked, kind)};
@@ -121,7 +121,7 @@ hipbuf_status hipbuf_buffer_free(hipbuf_buffer buffer) {
 hipbuf_status hipbuf_buffer_describe(hipbuf_buffer buffer, hipbuf_buffer_info* info) {
   return give(info, [&](call_site where) {
     const buffers::use b = buffers::find(buffer.id, where);
-    return hipbuf_buffer_info{b->all.data, b->all.element, memory_of(b->kind), b->device};
+    return hipbuf_buffer_info{b->all.data, b->all.item_bytes, memory_of(b->kind), b->device};
   });
 }
 

@@ -39,6 +39,13 @@ struct like_cccl : one_block {
 };
 
 struct like_hipmm : one_block {
+  void* allocate(std::size_t bytes, their_stream /*s*/ = nullptr) { return take(bytes); }
+  void deallocate(void* p, std::size_t /*bytes*/, their_stream s = nullptr) {
+    if (hipStreamSynchronize(s.native) == hipSuccess) take_back(p);
+  }
+};
+
+struct like_cccl_2 : one_block {
   void* allocate_async(std::size_t bytes, std::size_t /*alignment*/, their_stream /*s*/) { return take(bytes); }
   void deallocate_async(void* p, std::size_t /*bytes*/, std::size_t /*alignment*/, their_stream s) {
     if (hipStreamSynchronize(s.native) == hipSuccess) take_back(p);
@@ -56,7 +63,7 @@ struct like_umpire : one_block {
 };
 
 TEMPLATE_TEST_CASE("an allocator of any usual form gets its memory back only after the work on it", "[long-waits]",
-                   like_cccl, like_hipmm, without_streams, like_umpire) {
+                   like_cccl, like_cccl_2, like_hipmm, without_streams, like_umpire) {
   const stream a = testing::non_blocking();
   const stream b = testing::non_blocking();
   const stream c = testing::non_blocking();

@@ -17,11 +17,18 @@ concept allocates_on = requires(R& r, Stream s, void* p, std::size_t n) {
   r.deallocate(s, p, n, n);
 };
 
-/// hipMM's, and those of CCCL 2 and of RMM before 25.10.
+/// Those of CCCL 2, and of the releases of RMM and hipMM that build on it.
 template <class R>
 concept allocates_async = requires(R& r, hipStream_t s, void* p, std::size_t n) {
   { r.allocate_async(n, n, s) } -> std::convertible_to<void*>;
   r.deallocate_async(p, n, n, s);
+};
+
+/// Their earlier ones, which always align to 256 bytes.
+template <class R>
+concept allocates_then_stream = requires(R& r, hipStream_t s, void* p, std::size_t n) {
+  { r.allocate(n, s) } -> std::convertible_to<void*>;
+  r.deallocate(p, n, s);
 };
 
 /// CCCL's that know no streams.
@@ -40,7 +47,7 @@ concept allocates_bytes = requires(R& r, void* p, std::size_t n) {
 
 template <class R>
 concept allocates = allocates_on<R, stream_ref> || allocates_on<R, hipStream_t> || allocates_async<R> ||
-                    allocates_sync<R> || allocates_bytes<R>;
+                    allocates_then_stream<R> || allocates_sync<R> || allocates_bytes<R>;
 
 /// The object itself, or what a pointer, smart pointer or std::reference_wrapper refers to.
 template <class R>
@@ -105,6 +112,8 @@ void* call_allocate(R& r, stream_ref s, std::size_t bytes, std::size_t alignment
     return r.allocate(s.native(), bytes, alignment);
   } else if constexpr (allocates_async<R>) {
     return r.allocate_async(bytes, alignment, s.native());
+  } else if constexpr (allocates_then_stream<R>) {
+    return r.allocate(bytes, s.native());
   } else if constexpr (allocates_sync<R>) {
     return r.allocate_sync(bytes, alignment);
   } else {
@@ -120,6 +129,8 @@ void call_deallocate(R& r, stream_ref s, void* p, std::size_t bytes, std::size_t
     r.deallocate(info_of(s).native, p, bytes, alignment);
   } else if constexpr (allocates_async<R>) {
     r.deallocate_async(p, bytes, alignment, info_of(s).native);
+  } else if constexpr (allocates_then_stream<R>) {
+    r.deallocate(p, bytes, info_of(s).native);
   } else if constexpr (allocates_sync<R>) {
     s.synchronize();
     r.deallocate_sync(p, bytes, alignment);

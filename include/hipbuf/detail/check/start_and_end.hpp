@@ -2,6 +2,7 @@
 #pragma once
 
 #include <strings.h>
+#include <hipbuf/detail/base/loaded_code.hpp>
 #include <hipbuf/detail/memory/usage_listener.hpp>
 
 #include <cstdlib>

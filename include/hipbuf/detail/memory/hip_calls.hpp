@@ -2,6 +2,7 @@
 #pragma once
 
 #include <hipbuf/detail/runtime/capture.hpp>
+#include <hipbuf/detail/runtime/exit_watch.hpp>
 #include <hipbuf/detail/runtime/process.hpp>
 
 namespace hipbuf::inline HIPBUF_RELEASE::detail {

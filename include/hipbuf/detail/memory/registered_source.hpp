@@ -4,6 +4,7 @@
 #include <hipbuf/detail/memory/owner_index.hpp>
 #include <hipbuf/detail/memory/record_store.hpp>
 #include <hipbuf/detail/memory/users.hpp>
+#include <hipbuf/detail/runtime/exit_watch.hpp>
 
 namespace hipbuf::inline HIPBUF_RELEASE::detail {
 

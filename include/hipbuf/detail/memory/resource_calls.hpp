@@ -4,6 +4,7 @@
 #include <exception>
 #include <hipbuf/detail/memory/locate.hpp>
 #include <hipbuf/detail/memory/shortage.hpp>
+#include <hipbuf/detail/runtime/exit_watch.hpp>
 #include <hipbuf/resource.hpp>
 #include <new>
 

@@ -8,6 +8,7 @@
 #include <unistd.h>
 #include <cstring>
 #include <hipbuf/detail/base/failure.hpp>
+#include <hipbuf/detail/base/loaded_code.hpp>
 #include <hipbuf/detail/view/tag.hpp>
 #include <mutex>
 #include <string>

@@ -6,6 +6,7 @@
 #include <hipbuf/detail/memory/users.hpp>
 #include <hipbuf/detail/pool/block.hpp>
 #include <hipbuf/detail/runtime/helper_streams.hpp>
+#include <hipbuf/detail/runtime/plug_ins.hpp>
 #include <list>
 #include <vector>
 

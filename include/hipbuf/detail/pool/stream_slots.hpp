@@ -2,6 +2,7 @@
 #pragma once
 
 #include <hipbuf/detail/pool/arena.hpp>
+#include <hipbuf/detail/runtime/plug_ins.hpp>
 #include <memory>
 #include <mutex>
 #include <utility>

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <hipbuf/detail/runtime/device_scope.hpp>
+#include <hipbuf/detail/runtime/exit_watch.hpp>
 #include <hipbuf/detail/runtime/host_task.hpp>
 #include <hipbuf/detail/runtime/stream_info.hpp>
 #include <memory>

@@ -1,6 +1,7 @@
 // Host functions that run in stream order.
 #pragma once
 
+#include <hipbuf/detail/base/loaded_code.hpp>
 #include <hipbuf/detail/runtime/faults.hpp>
 #include <memory>
 #include <utility>

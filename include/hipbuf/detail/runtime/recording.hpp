@@ -3,6 +3,7 @@
 
 #include <hipbuf/detail/runtime/api.hpp>
 #include <hipbuf/detail/runtime/captured_point.hpp>
+#include <hipbuf/detail/runtime/plug_ins.hpp>
 #include <utility>
 
 namespace hipbuf::inline HIPBUF_RELEASE::detail {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <exception>
+#include <hipbuf/detail/runtime/plug_ins.hpp>
 #include <hipbuf/detail/runtime/stream_order.hpp>
 #include <utility>
 

@@ -4,6 +4,7 @@
 #include <hipbuf/detail/runtime/capture.hpp>
 #include <hipbuf/detail/runtime/captured_point.hpp>
 #include <hipbuf/detail/runtime/host_task.hpp>
+#include <hipbuf/detail/runtime/plug_ins.hpp>
 #include <hipbuf/detail/runtime/stream_table.hpp>
 #include <mutex>
 

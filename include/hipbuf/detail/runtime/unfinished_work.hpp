@@ -1,6 +1,7 @@
 // Finds out at exit how the work ended that nobody has waited for.
 #pragma once
 
+#include <hipbuf/detail/runtime/exit_watch.hpp>
 #include <hipbuf/detail/runtime/idle_device.hpp>
 
 namespace hipbuf::inline HIPBUF_RELEASE::detail {

@@ -3,6 +3,7 @@
 
 #include <hipbuf/detail/runtime/capture.hpp>
 #include <hipbuf/detail/runtime/device_queries.hpp>
+#include <hipbuf/detail/runtime/exit_watch.hpp>
 #include <hipbuf/detail/runtime/mapped_ranges.hpp>
 #include <hipbuf/detail/runtime/peer_grants.hpp>
 #include <optional>

@@ -15,3 +15,14 @@
 // clang-format on
 
 #include <hipbuf/memory_report.hpp>
+
+namespace hipbuf::inline HIPBUF_RELEASE::detail {
+
+template std::shared_ptr<batch_members> make_batch<>();
+template void copy_by_index<>(const indexed_copy&, const call_options&);
+template std::shared_ptr<captured_graph> capture_graph<>(const stream_info&, function_ref<void()>, call_site);
+template void offer_accounts<>();
+template void require_accounts<>();
+template std::vector<memory_holder> current_holders<>(report_lines);
+
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail

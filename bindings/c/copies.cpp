@@ -55,7 +55,7 @@ hipbuf_status copy_members(hipbuf_batch id, const hipbuf_stream* on, bool wait) 
     const batches::use b = batches::find(id.id, where);
     with_shortage_handler(s.info(), where, [&](const stream_info* kept, bool) {
       const std::shared_lock lock(b->lock);
-      run_batch(*b->members, {wait ? "copy" : "copy_async", kept, wait, where});
+      b->members->run({wait ? "copy" : "copy_async", kept, wait, where});
     });
   });
 }
@@ -100,9 +100,7 @@ hipbuf_status hipbuf_batch_add(hipbuf_batch id, const hipbuf_view* from, const h
   return status_of([&](call_site where) {
     const batches::use b = batches::find(id.id, where);
     const std::lock_guard lock(b->lock);
-    const auto add = [&](const section& x, const section& y) {
-      add_to_batch(*b->members, x, y, {"add", nullptr, false, where});
-    };
+    const auto add = [&](const section& x, const section& y) { b->members->add(x, y, {"add", nullptr, false, where}); };
     with_sides(from, to, where, add, add);
   });
 }

@@ -92,7 +92,7 @@ struct batch_object {
   static constexpr unsigned number = 5;
   static constexpr const char *noun = "batch", *ended = "destroyed";
 
-  std::shared_ptr<batch> members = make_batch();
+  std::shared_ptr<batch_members> members = make_batch();
   std::shared_mutex lock;
 };
 using batches = handle_table<batch_object>;

@@ -14,7 +14,7 @@ namespace hipbuf::inline HIPBUF_RELEASE {
 ///
 /// It is move-only, and threads may run it together. Once it has run, changing or destroying it waits for the device.
 ///
-/// Once it has run, `add`, `clear` and the destructor wait for the device. Each run looks again at a plain host range,
+/// Each run looks again at a plain host range,
 /// which may have been pinned since. Without the library's kernels, every member is copied by itself.
 class copy_batch {
  public:
@@ -37,14 +37,14 @@ class copy_batch {
       const detail::call_options how{"add", nullptr, false, where};
       const auto [from, to] = detail::sides_of(detail::view_of(source), detail::view_of(destination), how);
       if (detail::is_view<std::remove_const_t<decltype(from)>> || !from.empty()) {
-        detail::add_to_batch(*members_, detail::section_of(from), detail::section_of(to), how);
+        members_->add(detail::section_of(from), detail::section_of(to), how);
       }
     }
     return *this;
   }
 
   /// The number of copies, but for those of no elements.
-  [[nodiscard]] std::size_t size() const noexcept { return members_ ? detail::batch_size(*members_) : 0; }
+  [[nodiscard]] std::size_t size() const noexcept { return members_ ? members_->size() : 0; }
   /// Whether there is nothing to copy.
   [[nodiscard]] bool empty() const noexcept { return size() == 0; }
   /// Removes every copy.
@@ -53,17 +53,17 @@ class copy_batch {
   /// @cond
   friend void run_copies(const copy_batch& b, detail::call_options how) {
     if (how.stream != nullptr) detail::require_open(*how.stream, how.where);
-    const std::shared_ptr<detail::batch> members = b.members_;  // the handler may destroy the batch
+    const std::shared_ptr<detail::batch_members> members = b.members_;  // the handler may destroy the batch
     if (!members) return;
     detail::with_shortage_handler(how.stream, how.where, [&](const detail::stream_info* s, bool) {
       how.stream = s;
-      detail::run_batch(*members, how);
+      members->run(how);
     });
   }
   /// @endcond
 
  private:
-  std::shared_ptr<detail::batch> members_;
+  std::shared_ptr<detail::batch_members> members_;
 };
 
 }  // namespace hipbuf::inline HIPBUF_RELEASE

@@ -25,7 +25,7 @@ class graph {
   ~graph() = default;
 
   /// @cond
-  graph(detail::from_parts, std::shared_ptr<detail::graph_state> state) noexcept : state_(std::move(state)) {}
+  graph(detail::from_parts, std::shared_ptr<detail::captured_graph> state) noexcept : state_(std::move(state)) {}
   /// @endcond
 
   /// False if it was moved from, or never set.
@@ -38,11 +38,11 @@ class graph {
   void launch(const stream_ref& s, call_site where = call_site::here()) const {
     if (!state_) detail::fail<usage_error>(where, "the graph is empty: it was moved from, or never set");
     detail::require_open(info_of(s), where);
-    detail::launch_captured(*state_, info_of(s), where);
+    state_->launch(info_of(s), where);
   }
 
  private:
-  std::shared_ptr<detail::graph_state> state_;
+  std::shared_ptr<detail::captured_graph> state_;
 };
 
 /// Calls `function`, and makes a graph of what it queues on `s` and on streams that wait for `s`. None of that runs

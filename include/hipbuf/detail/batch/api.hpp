@@ -2,6 +2,7 @@
 #pragma once
 
 #include <hipbuf/detail/base/function_ref.hpp>
+#include <hipbuf/detail/base/on_use.hpp>
 #include <hipbuf/detail/batch/indexed_copy.hpp>
 #include <hipbuf/detail/batch/kernels.hpp>
 #include <hipbuf/detail/copy/api.hpp>
@@ -9,22 +10,33 @@
 
 namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
-class batch;
-class graph_state;
+struct batch_members {
+  virtual void add(const section& from, const section& to, const call_options& how) = 0;
+  [[nodiscard]] virtual std::size_t size() const noexcept = 0;
+  virtual void run(const call_options& how) = 0;
+
+ protected:
+  ~batch_members() = default;
+};
+
+struct captured_graph {
+  virtual void launch(const stream_info& s, call_site where) = 0;
+
+ protected:
+  ~captured_graph() = default;
+};
 
 // batch.hpp
-HIPBUF_DETAIL_ENTRY std::shared_ptr<batch> make_batch();
-HIPBUF_DETAIL_ENTRY void add_to_batch(batch& b, const section& from, const section& to, const call_options& how);
-HIPBUF_DETAIL_ENTRY std::size_t batch_size(const batch& b) noexcept;
-HIPBUF_DETAIL_ENTRY void run_batch(batch& b, const call_options& how);
+template <on_use = {}>
+std::shared_ptr<batch_members> make_batch();
 
 // by_index.hpp
-HIPBUF_DETAIL_ENTRY void copy_by_index(const indexed_copy& copy, const call_options& how);
+template <on_use = {}>
+void copy_by_index(const indexed_copy& copy, const call_options& how);
 
 // graph_state.hpp
-HIPBUF_DETAIL_ENTRY std::shared_ptr<graph_state> capture_graph(const stream_info& s, function_ref<void()> work,
-                                                               call_site where);
-HIPBUF_DETAIL_ENTRY void launch_captured(graph_state& graph, const stream_info& s, call_site where);
+template <on_use = {}>
+std::shared_ptr<captured_graph> capture_graph(const stream_info& s, function_ref<void()> work, call_site where);
 
 }  // namespace hipbuf::inline HIPBUF_RELEASE::detail
 

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <deque>
 #include <hipbuf/detail/base/map.hpp>
+#include <hipbuf/detail/base/on_use.hpp>
 #include <hipbuf/detail/batch/kernel_table.hpp>
 #include <hipbuf/detail/batch/own_memory.hpp>
 #include <hipbuf/detail/copy/section_copy.hpp>
@@ -14,9 +15,10 @@
 
 namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
-class batch {
+template <on_use = {}>
+class batch final : public batch_members {
  public:
-  void add(const section& from, const section& to, const call_options& how) {
+  void add(const section& from, const section& to, const call_options& how) override {
     access pair[] = {{from}, {to, true}};
     if (!check_sections(from, to, how)) return;
     for (access& a : pair) locate(a, how.name, -1, how.where);
@@ -37,10 +39,10 @@ class batch {
     plans_.clear();
   }
 
-  [[nodiscard]] std::size_t size() const noexcept { return sides_.size() / 2; }
+  [[nodiscard]] std::size_t size() const noexcept override { return sides_.size() / 2; }
 
   /// Threads may do this together.
-  void run(const call_options& how) {
+  void run(const call_options& how) override {
     if (sides_.empty()) return;
     if (const std::lock_guard lock(lock_); summary_.empty()) summarise();
     for (access a : summary_) locate_by_tag(a, how.name, how.where);
@@ -205,15 +207,9 @@ class batch {
   std::vector<handle> captured_tables_;  ///< A graph of raw HIP's may read these.
 };
 
-inline std::shared_ptr<batch> make_batch() {
-  void (*const destroy)(batch*) = [](batch* dying) { delete dying; };  // see capture_graph
-  return {new batch, destroy};
+template <on_use>
+std::shared_ptr<batch_members> make_batch() {
+  return std::make_shared<batch<>>();
 }
-
-inline void add_to_batch(batch& b, const section& from, const section& to, const call_options& how) {
-  b.add(from, to, how);
-}
-inline std::size_t batch_size(const batch& b) noexcept { return b.size(); }
-inline void run_batch(batch& b, const call_options& how) { b.run(how); }
 
 }  // namespace hipbuf::inline HIPBUF_RELEASE::detail

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <hipbuf/detail/base/on_use.hpp>
 #include <hipbuf/detail/batch/faults.hpp>
 #include <hipbuf/detail/batch/indexed_copy.hpp>
 #include <hipbuf/detail/runtime/peer_table.hpp>
@@ -12,6 +13,7 @@
 namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
 /// One call in progress.
+template <on_use = {}>
 class index_call {
  public:
   index_call(const indexed_copy& copy, const call_options& how) noexcept
@@ -152,6 +154,9 @@ class index_call {
   std::shared_ptr<fault_slot> own_slot_;
 };
 
-inline void copy_by_index(const indexed_copy& copy, const call_options& how) { index_call(copy, how).run(); }
+template <on_use>
+void copy_by_index(const indexed_copy& copy, const call_options& how) {
+  index_call<>(copy, how).run();
+}
 
 }  // namespace hipbuf::inline HIPBUF_RELEASE::detail

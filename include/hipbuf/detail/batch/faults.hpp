@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <hipbuf/detail/base/on_use.hpp>
 #include <hipbuf/detail/batch/kernel_table.hpp>
 #include <hipbuf/detail/batch/own_memory.hpp>
 #include <memory>
@@ -86,6 +87,7 @@ class fault_slot {
 };
 
 /// The slots of the process. One whose stream has closed, or whose loan has ended, serves another.
+template <on_use = {}>
 class fault_slots final : public service {
  public:
   using audience = fault_slot::audience;
@@ -171,9 +173,10 @@ class fault_slots final : public service {
   std::vector<std::shared_ptr<fault_slot>> all_;
 };
 
-HIPBUF_DETAIL_SHARED inline fault_slots& the_fault_slots() {
+template <on_use = {}>
+HIPBUF_DETAIL_SHARED fault_slots<>& the_fault_slots() {
   static auto* const one = [] {
-    auto* const made = start_service<fault_slots>();
+    auto* const made = start_service<fault_slots<>>();
     process().kernel_faults = [](const stream_info& s, bool whole_device, call_site where) {
       the_fault_slots().raise_for(s, whole_device, where);
     };

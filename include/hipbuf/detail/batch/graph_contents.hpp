@@ -3,6 +3,7 @@
 
 #include <deque>
 #include <hipbuf/detail/base/map.hpp>
+#include <hipbuf/detail/base/on_use.hpp>
 #include <hipbuf/detail/batch/faults.hpp>
 #include <hipbuf/detail/batch/graph_memory.hpp>
 #include <hipbuf/detail/memory/kept_access.hpp>
@@ -14,10 +15,11 @@
 namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
 /// Any thread may record. After that it is only read.
+template <on_use = {}>
 class graph_contents final : public recorder {
  public:
   explicit graph_contents(const stream_info& origin)
-      : streams_{origin}, memory_(std::make_shared<graph_memory>(origin)) {}
+      : streams_{origin}, memory_(std::make_shared<graph_memory<>>(origin)) {}
   graph_contents(const graph_contents&) = delete;
   graph_contents& operator=(const graph_contents&) = delete;
   ~graph_contents() { memory_->let_go(); }
@@ -37,7 +39,7 @@ class graph_contents final : public recorder {
     }
     lock.unlock();
     for (const access& a : op.accesses) {
-      if (graph_part* const part = a.record != nullptr ? memory_->part_of(*a.record) : nullptr)
+      if (graph_part<>* const part = a.record != nullptr ? memory_->part_of(*a.record) : nullptr)
         memory_->note_use(*part, op.stream, use_of(op, a, *part), op.where);
     }
   }
@@ -47,8 +49,8 @@ class graph_contents final : public recorder {
     note_stream(s);
     name(record, true, where);
     lock.unlock();
-    if (graph_part* const part = memory_->part_of(record))
-      memory_->note_use(*part, s, graph_part::use::may_update, where);
+    if (graph_part<>* const part = memory_->part_of(record))
+      memory_->note_use(*part, s, graph_part<>::use::may_update, where);
   }
 
   void record_stream(const stream_info& s) override {
@@ -76,8 +78,8 @@ class graph_contents final : public recorder {
   }
 
   void pass_streams(allocation& old, allocation& fresh, const stream_info& s, call_site where) override {
-    graph_part* const before = memory_->part_of(old);
-    graph_part* const after = memory_->part_of(fresh);
+    graph_part<>* const before = memory_->part_of(old);
+    graph_part<>* const after = memory_->part_of(fresh);
     if (before != nullptr && after != nullptr) memory_->pass_streams(*before, *after, s, where);
   }
 
@@ -112,7 +114,7 @@ class graph_contents final : public recorder {
     std::erase_if(named_, [](const named& each) { return each.inside; });
   }
 
-  [[nodiscard]] graph_memory& memory() const noexcept { return *memory_; }
+  [[nodiscard]] graph_memory<>& memory() const noexcept { return *memory_; }
 
   /// Makes the work safe to queue on `s`, as track_accesses does for one operation.
   void track(const stream_info& s, call_site where) const {
@@ -160,10 +162,10 @@ class graph_contents final : public recorder {
     places_[&record] = named_.size() - 1;
   }
 
-  static graph_part::use use_of(const operation& op, const access& a, const graph_part& part) noexcept {
-    if (!a.writes) return graph_part::use::reads;
+  static graph_part<>::use use_of(const operation& op, const access& a, const graph_part<>& part) noexcept {
+    if (!a.writes) return graph_part<>::use::reads;
     const bool is_all = magnitude(a.memory.end() - a.memory.begin()) >= part.element_bytes;
-    return is_all && op.intent != purpose::other ? graph_part::use::overwrites : graph_part::use::may_update;
+    return is_all && op.intent != purpose::other ? graph_part<>::use::overwrites : graph_part<>::use::may_update;
   }
 
   void note_stream(const stream_info& s) {
@@ -173,7 +175,7 @@ class graph_contents final : public recorder {
 
   std::recursive_mutex lock_;  ///< See graph_memory.
   std::vector<stream_info> streams_;
-  std::shared_ptr<graph_memory> memory_;
+  std::shared_ptr<graph_memory<>> memory_;
   std::vector<named> named_;
   map<const allocation*, std::size_t> places_;  ///< In `named_`.
   std::vector<handle> needed_;

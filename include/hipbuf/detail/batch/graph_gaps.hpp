@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <hipbuf/detail/base/map.hpp>
+#include <hipbuf/detail/base/on_use.hpp>
 #include <hipbuf/detail/runtime/stream_info.hpp>
 #include <iterator>
 #include <vector>
@@ -18,6 +19,7 @@ struct graph_gap {
   std::vector<stream_info> streams;
 };
 
+template <on_use = {}>
 class graph_gaps {
  public:
   /// Neighbouring gaps of one slab.

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <hipbuf/detail/base/map.hpp>
+#include <hipbuf/detail/base/on_use.hpp>
 #include <hipbuf/detail/batch/graph_slabs.hpp>
 #include <hipbuf/detail/memory/locate.hpp>
 #include <memory>
@@ -12,20 +13,21 @@
 namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
 /// Any thread may allocate and free during the capture.
-class graph_memory final : public graph_part::holder, public std::enable_shared_from_this<graph_memory> {
+template <on_use = {}>
+class graph_memory final : public graph_part<>::holder, public std::enable_shared_from_this<graph_memory<>> {
  public:
   explicit graph_memory(const stream_info& origin) noexcept : origin_(origin) {}
 
   placement allocate(memory_source& source, const request& asked, allocation* model) {
     const std::size_t bytes = round_up(padded_bytes(source, asked), base_alignment);
     const std::lock_guard lock(lock_);
-    graph_slabs& from = by_origin_[source.origin()];
-    const graph_gaps::run room = from.find_room(source, model, bytes, asked);
+    graph_slabs<>& from = by_origin_[source.origin()];
+    const graph_gaps<>::run room = from.find_room(source, model, bytes, asked);
     if (room.bytes == 0) return {};
     const std::vector<stream_info> earlier = from.gaps.streams_of(room.base, bytes);
     for (const stream_info& s : earlier) order_unobserved(*asked.stream, s, asked.where);
     parts_.reserve(std::bit_ceil(parts_.size() + 1));
-    graph_part& part = graph_part::make(shared_from_this(), *room.slab, room.base, bytes, asked);
+    graph_part<>& part = graph_part<>::make(shared_from_this(), *room.slab, room.base, bytes, asked);
     from.gaps.take(room.base, bytes);
     part.reuses_memory = !earlier.empty();
     const placement memory = place(*part.record, asked, nullptr);
@@ -35,24 +37,24 @@ class graph_memory final : public graph_part::holder, public std::enable_shared_
   }
 
   /// The part that a record is, if it was made in this capture.
-  [[nodiscard]] graph_part* part_of(const allocation& record) const noexcept {
-    auto* const part = record.source->traits.in_graph ? static_cast<graph_part*>(record.source) : nullptr;
+  [[nodiscard]] graph_part<>* part_of(const allocation& record) const noexcept {
+    auto* const part = record.source->traits.in_graph ? static_cast<graph_part<>*>(record.source) : nullptr;
     return part != nullptr && part->is_of(*this) ? part : nullptr;
   }
 
   /// Notes captured work on `s`, and orders a new branch after the earlier users of the memory.
-  void note_use(graph_part& part, const stream_info& s, graph_part::use how, call_site where) {
+  void note_use(graph_part<>& part, const stream_info& s, graph_part<>::use how, call_site where) {
     const std::lock_guard lock(lock_);
-    if (part.first_use == graph_part::use::unknown) part.first_use = how;
+    if (part.first_use == graph_part<>::use::unknown) part.first_use = how;
     if (std::find(part.streams.begin(), part.streams.end(), s) != part.streams.end()) return;
     if (part.reuses_memory) order_unobserved(s, part.streams.front(), where);
     part.streams.push_back(s);
   }
 
-  void pass_streams(graph_part& old, graph_part& fresh, const stream_info& copying, call_site where) {
+  void pass_streams(graph_part<>& old, graph_part<>& fresh, const stream_info& copying, call_site where) {
     const std::lock_guard lock(lock_);
     for (const stream_info& s : old.streams) {
-      note_use(fresh, s, graph_part::use::unknown, where);
+      note_use(fresh, s, graph_part<>::use::unknown, where);
       order_unobserved(s, copying, where);
       note_wait(s, copying, true);
     }
@@ -62,7 +64,7 @@ class graph_memory final : public graph_part::holder, public std::enable_shared_
   void finish(call_site where) {
     const std::lock_guard lock(lock_);
     finished_ = true;
-    for (graph_part* const part : parts_) {
+    for (graph_part<>* const part : parts_) {
       if (!owner_has_left(*part->record)) survivors_.push_back({part, part->record->tag()});
     }
     for (auto& [origin, from] : by_origin_) {
@@ -104,23 +106,23 @@ class graph_memory final : public graph_part::holder, public std::enable_shared_
   void let_go() noexcept {
     std::unique_lock lock(lock_);
     finished_ = true;
-    const std::vector<graph_part*> parts = std::move(parts_);
+    const std::vector<graph_part<>*> parts = std::move(parts_);
     lock.unlock();
-    for (graph_part* const part : parts) end_export(*part->record);
+    for (graph_part<>* const part : parts) end_export(*part->record);
     by_origin_.clear();
     slabs_.clear();
   }
 
  private:
   struct survivor {
-    graph_part* part;
+    graph_part<>* part;
     view_tag tag;
   };
 
-  static std::string made_at(const graph_part& part) { return at_text(part.where.file_name(), part.where.line()); }
+  static std::string made_at(const graph_part<>& part) { return at_text(part.where.file_name(), part.where.line()); }
 
   /// The host may have written its own kinds of memory already, for every launch to read, so those are not reused.
-  void part_freed(graph_part& part) noexcept override {
+  void part_freed(graph_part<>& part) noexcept override {
     const std::lock_guard lock(lock_);
     if (finished_ || part.record->kind != memory_kind::device) return;
     or_report([&] {
@@ -141,7 +143,7 @@ class graph_memory final : public graph_part::holder, public std::enable_shared_
       w.cache_grew(record.base, record.bytes, s, where);
       if (s != own) wait_for_stream(s, where);
     }
-    std::vector<graph_part*> sorted = parts_;
+    std::vector<graph_part<>*> sorted = parts_;
     std::sort(sorted.begin(), sorted.end(), [](auto* a, auto* b) { return a->record->base < b->record->base; });
     for (auto first = sorted.begin(), last = first; first != sorted.end(); first = last) {
       bool alike = true;
@@ -159,8 +161,8 @@ class graph_memory final : public graph_part::holder, public std::enable_shared_
   stream_info origin_;
   std::recursive_mutex lock_;  ///< A source that runs short destroys finished callbacks, which may own parts.
   bool finished_ = false;
-  std::vector<graph_part*> parts_;  ///< Each is kept by an export.
-  map<const void*, graph_slabs> by_origin_;
+  std::vector<graph_part<>*> parts_;  ///< Each is kept by an export.
+  map<const void*, graph_slabs<>> by_origin_;
   // After the capture, which only launches read, in turn.
   std::vector<std::shared_ptr<graph_slab>> slabs_;
   std::vector<survivor> survivors_;

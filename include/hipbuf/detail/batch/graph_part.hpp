@@ -1,6 +1,7 @@
 // The source of one buffer that was made during a capture, in memory that the graph took from the buffer's own source.
 #pragma once
 
+#include <hipbuf/detail/base/on_use.hpp>
 #include <hipbuf/detail/memory/lifetime.hpp>
 #include <hipbuf/detail/memory/owner_index.hpp>
 #include <hipbuf/detail/memory/record_store.hpp>
@@ -23,6 +24,7 @@ struct graph_slab {
   std::weak_ptr<graph_slab> self;
 };
 
+template <on_use = {}>
 class graph_part final : public memory_source {
  public:
   /// Hears when the owner lets go.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <bit>
+#include <hipbuf/detail/base/on_use.hpp>
 #include <hipbuf/detail/batch/graph_gaps.hpp>
 #include <hipbuf/detail/batch/graph_part.hpp>
 #include <hipbuf/detail/memory/placing.hpp>
@@ -12,11 +13,12 @@
 namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
 /// Its owner locks it. A call of the source may free buffers, which adds gaps, so none is held across one.
+template <on_use = {}>
 class graph_slabs {
  public:
-  using run = graph_gaps::run;
+  using run = graph_gaps<>::run;
 
-  graph_gaps gaps;
+  graph_gaps<> gaps;
   std::vector<std::shared_ptr<graph_slab>> slabs;
 
   /// Gaps for `bytes`, the cheapest way first, or an empty run if there can be no more like `model`. Other streams'

@@ -3,6 +3,7 @@
 
 #include <exception>
 #include <hipbuf/detail/base/map.hpp>
+#include <hipbuf/detail/base/on_use.hpp>
 #include <hipbuf/detail/batch/graph_calls.hpp>
 #include <hipbuf/detail/batch/graph_contents.hpp>
 #include <memory>
@@ -12,6 +13,7 @@
 namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
 /// The captures of the library's that are under way, by the number that capture_of gives.
+template <on_use = {}>
 class open_captures final : public open_recorders {
  public:
   HIPBUF_DETAIL_SHARED static open_captures& all() {
@@ -19,7 +21,7 @@ class open_captures final : public open_recorders {
     return *one;
   }
 
-  void add(unsigned long long id, graph_contents& graph) {
+  void add(unsigned long long id, graph_contents<>& graph) {
     const std::lock_guard lock(lock_);
     graphs_[id] = &graph;
     active_recorders = this;
@@ -53,10 +55,11 @@ class open_captures final : public open_recorders {
   }
 
   std::mutex lock_;
-  map<unsigned long long, graph_contents*> graphs_;
+  map<unsigned long long, graph_contents<>*> graphs_;
 };
 
-class graph_state {
+template <on_use = {}>
+class graph_state final : public captured_graph {
  public:
   /// Captures what `work` queues on `s`.
   graph_state(const stream_info& s, function_ref<void()> work, call_site where) : contents_(s) {
@@ -81,7 +84,7 @@ class graph_state {
     }
   }
 
-  void launch(const stream_info& s, call_site where) {
+  void launch(const stream_info& s, call_site where) override {
     if (s.device != contents_.device()) {
       fail<usage_error>(where, "the graph was captured on device %d, and the stream is on device %d",
                         contents_.device(), s.device);
@@ -120,7 +123,7 @@ class graph_state {
     }
     try {
       const auto number = [&] { return device_scope(s.device, where), capture_of(s, "capture", where); };
-      open_captures::all().add(id = number(), contents_);
+      open_captures<>::all().add(id = number(), contents_);
       work();
     } catch (...) {
       try {
@@ -134,7 +137,7 @@ class graph_state {
 
   /// Joins the streams that have branched off, and ends the capture whatever fails.
   handle finish(const stream_info& s, unsigned long long id, call_site where) {
-    open_captures::all().remove(id);
+    open_captures<>::all().remove(id);
     contents_.end_recording();
     if (s.closed()) {
       fail<usage_error>(where, "the stream was destroyed while it was being captured");
@@ -160,7 +163,7 @@ class graph_state {
     return graph;
   }
 
-  graph_contents contents_;
+  graph_contents<> contents_;
   handle source_;  ///< ROCm's executable graph may refer to it.
   handle executable_;
   std::mutex lock_;
@@ -168,14 +171,12 @@ class graph_state {
   stream_info last_;  ///< The last launch is complete when this is.
 };
 
-inline std::shared_ptr<graph_state> capture_graph(const stream_info& s, function_ref<void()> work, call_site where) {
-  // With a deleter whose type names the destructor, g++ would compile all this for any shared_ptr.
-  void (*const destroy)(graph_state*) = [](graph_state* dying) {
+template <on_use>
+std::shared_ptr<captured_graph> capture_graph(const stream_info& s, function_ref<void()> work, call_site where) {
+  const auto destroy = [](graph_state<>* dying) {
     inside_callback(process()) ? defer([dying] { delete dying; }) : delete dying;
   };
-  return {new graph_state(s, work, where), destroy};
+  return {new graph_state<>(s, work, where), destroy};
 }
-
-inline void launch_captured(graph_state& graph, const stream_info& s, call_site where) { graph.launch(s, where); }
 
 }  // namespace hipbuf::inline HIPBUF_RELEASE::detail

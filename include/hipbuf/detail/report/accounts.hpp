@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <hipbuf/detail/base/environment.hpp>
 #include <hipbuf/detail/base/map.hpp>
+#include <hipbuf/detail/base/on_use.hpp>
 #include <hipbuf/detail/base/sizes.hpp>
 #include <hipbuf/detail/memory/usage_listener.hpp>
 #include <hipbuf/detail/report/trace_file.hpp>
@@ -28,6 +29,7 @@ inline std::string holders_text(const std::vector<memory_holder>& holders) {
   return text;
 }
 
+template <on_use = {}>
 class accounts final : public usage_listener, public service {
  public:
   /// Takes the listener's place until the first allocation, which decides whether there is to be one.
@@ -207,16 +209,26 @@ class accounts final : public usage_listener, public service {
   map<const allocation*, buffer> live_;
   map<const std::byte*, const allocation*> made_by_resources_;  ///< By base.
   map<int, level> levels_;
-  std::optional<trace_file> trace_;
+  std::optional<trace_file<>> trace_;
 };
 
-HIPBUF_DETAIL_SHARED inline accounts& the_accounts() {
-  static auto* const one = new accounts;
+template <on_use = {}>
+HIPBUF_DETAIL_SHARED accounts<>& the_accounts() {
+  static auto* const one = new accounts<>;
   return *one;
 }
 
-inline void offer_accounts() { the_accounts().stand_by(); }
-inline void require_accounts() { the_accounts().turn_on(); }
-inline std::vector<memory_holder> current_holders(report_lines which) { return the_accounts().holders(which); }
+template <on_use>
+void offer_accounts() {
+  the_accounts().stand_by();
+}
+template <on_use>
+void require_accounts() {
+  the_accounts().turn_on();
+}
+template <on_use>
+std::vector<memory_holder> current_holders(report_lines which) {
+  return the_accounts().holders(which);
+}
 
 }  // namespace hipbuf::inline HIPBUF_RELEASE::detail

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <hipbuf/detail/base/config.hpp>
+#include <hipbuf/detail/base/on_use.hpp>
 #include <hipbuf/memory_holder.hpp>
 #include <string>
 #include <vector>
@@ -9,9 +10,12 @@
 namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
 // accounts.hpp
-HIPBUF_DETAIL_ENTRY void offer_accounts();
-HIPBUF_DETAIL_ENTRY void require_accounts();
-HIPBUF_DETAIL_ENTRY std::vector<memory_holder> current_holders(report_lines which);
+template <on_use = {}>
+void offer_accounts();
+template <on_use = {}>
+void require_accounts();
+template <on_use = {}>
+std::vector<memory_holder> current_holders(report_lines which);
 HIPBUF_DETAIL_ENTRY std::string holders_text(const std::vector<memory_holder>& holders);
 
 }  // namespace hipbuf::inline HIPBUF_RELEASE::detail

@@ -3,6 +3,7 @@
 
 #include <sys/file.h>
 #include <unistd.h>
+#include <hipbuf/detail/base/on_use.hpp>
 #include <hipbuf/detail/runtime/local_rank.hpp>
 
 #include <cerrno>
@@ -44,6 +45,7 @@ inline std::string json_string(std::string_view text) {
 }
 
 /// Its owner locks it.
+template <on_use = {}>
 class trace_file {
  public:
   /// A rank other than 0 adds its number to the name, since a lock may not reach other nodes. If another process is

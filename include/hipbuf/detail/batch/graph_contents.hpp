@@ -18,8 +18,7 @@ namespace hipbuf::inline HIPBUF_RELEASE::detail {
 template <on_use = {}>
 class graph_contents final : public recorder {
  public:
-  explicit graph_contents(const stream_info& origin)
-      : streams_{origin}, memory_(std::make_shared<graph_memory<>>(origin)) {}
+  explicit graph_contents(const stream_info& origin) : streams_{origin}, memory_(std::make_shared<graph_memory<>>()) {}
   graph_contents(const graph_contents&) = delete;
   graph_contents& operator=(const graph_contents&) = delete;
   ~graph_contents() { memory_->let_go(); }

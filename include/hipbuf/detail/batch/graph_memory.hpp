@@ -16,8 +16,6 @@ namespace hipbuf::inline HIPBUF_RELEASE::detail {
 template <on_use = {}>
 class graph_memory final : public graph_part<>::holder, public std::enable_shared_from_this<graph_memory<>> {
  public:
-  explicit graph_memory(const stream_info& origin) noexcept : origin_(origin) {}
-
   placement allocate(memory_source& source, const request& asked, allocation* model) {
     const std::size_t bytes = round_up(padded_bytes(source, asked), base_alignment);
     const std::lock_guard lock(lock_);
@@ -72,7 +70,7 @@ class graph_memory final : public graph_part<>::holder, public std::enable_share
     }
     by_origin_.clear();
     if (observer* const w = active_observer()) set_up_guards(*w, where);
-    for (const auto& [part, tag] : survivors_) {
+    for (const graph_part<>* const part : parts_) {
       if (!part->streams.front().closed()) note_user(*part->slab->record, part->streams.front(), where);
     }
   }
@@ -158,7 +156,6 @@ class graph_memory final : public graph_part<>::holder, public std::enable_share
     }
   }
 
-  stream_info origin_;
   std::recursive_mutex lock_;  ///< A source that runs short destroys finished callbacks, which may own parts.
   bool finished_ = false;
   std::vector<graph_part<>*> parts_;  ///< Each is kept by an export.

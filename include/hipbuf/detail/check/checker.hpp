@@ -139,6 +139,14 @@ class checker final : public observer, public service {
     state->valid_from.push_back(time_.stamp(follower));
   }
 
+  [[gnu::cold]] void may_write(allocation& record, call_site where) override {
+    const std::lock_guard lock(lock_);
+    if (record.made_in != &process() || record.observed == nullptr) return;
+    const access anything{{}, true};
+    verify_uploads(*state_of(record), &anything, where);
+    state_of(record)->unseen_writes = true;
+  }
+
   [[gnu::cold]] void grew(allocation& record, std::size_t bytes) noexcept override {
     if (record.observed == nullptr) return;
     const std::lock_guard lock(lock_);
@@ -337,7 +345,7 @@ class checker final : public observer, public service {
       s.written.add({magnitude(a.memory.begin() - b.data), magnitude(a.memory.end() - b.data)});
     }
     if (op.intent == purpose::other) s.buffer.last_kernel = op.where;
-    s.unseen_writes = s.unseen_writes || !followed;
+    s.unseen_writes = s.unseen_writes || !followed || (a.bare_pointer && a.kind == memory_kind::pinned);
     s.writer = op.on_host ? nullptr : &waits_of_thread();
     s.writer_waits = waits_of_thread();
   }

@@ -32,6 +32,9 @@ inline void track_embedded(view_tag tag, const stream_info& s, work_kind work, c
   if (record->is_stream_ordered() && is_capturing(s, where) && recorder_of(s, where) == nullptr) {
     record->source->require_capturable("launch", where);
   }
+  if (observer* const w = active_observer();
+      w != nullptr && work == work_kind::kernel && record->kind == memory_kind::pinned)
+    w->may_write(*record, where);
   note_possible_user(*record, s, where);
 }
 

@@ -29,6 +29,8 @@ struct observer : stream_observer {
   /// A stream-ordered allocation is valid on `s` from now on. The wait that this took orders none of the program's
   /// work.
   virtual void made_valid(allocation& record, const stream_info& s) = 0;
+  /// A kernel is about to be queued that may write any of that memory, which the host reaches.
+  virtual void may_write(allocation& record, call_site where) = 0;
   /// A buffer now has room for that many bytes, where it is.
   virtual void grew(allocation& record, std::size_t bytes) noexcept = 0;
   /// A buffer of a graph turns out to have guard zones that no other overlaps, and they hold the poison.

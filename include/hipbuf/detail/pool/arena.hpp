@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <hipbuf/detail/base/relaxed_count.hpp>
 #include <hipbuf/detail/memory/owner_index.hpp>
 #include <hipbuf/detail/pool/fences.hpp>
 #include <hipbuf/detail/pool/free_lists.hpp>
@@ -31,13 +32,12 @@ struct alignas(64) arena {
   bool frees_through_pool = false;  ///< Its stream or its pool is gone, or the pool caps its idle bytes.
   search reach = search::own_tier;  ///< It goes upwards while the pool would rather not grow.
   std::size_t live = 0;             ///< Blocks that owners hold.
-  std::size_t used = 0;
+  relaxed_count used;
   std::size_t peak_used = 0;  ///< Since the pool last looked.
   std::size_t served = 0;
-  std::size_t allowance = 0;  ///< See peak_meter.
-  std::atomic<std::size_t> overdrawn{
-      0};  ///< What `used` was when it passed that, or 0. It may be read without the lock.
   std::unique_ptr<free_lists> lists = std::make_unique<free_lists>();  ///< Null once it has a successor.
+
+  relaxed_count allowance;  ///< See peak_meter, whose lock guards it.
 
   // Set when the arena is made.
   memory_source* source = nullptr;  ///< Its pool.
@@ -150,10 +150,9 @@ struct alignas(64) arena {
   }
 
   void add_used(std::size_t bytes) noexcept {
-    used += bytes;
-    peak_used = std::max(peak_used, used);
-    if (used > allowance)
-      overdrawn.store(std::max(used, overdrawn.load(std::memory_order_relaxed)), std::memory_order_relaxed);
+    const std::size_t now = used + bytes;
+    used.set(now);
+    peak_used = std::max(peak_used, now);
   }
 };
 

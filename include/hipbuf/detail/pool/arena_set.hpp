@@ -81,7 +81,7 @@ class arena_set {
     std::size_t now = more;
     for (arena& each : open_) {
       const std::lock_guard hold(each.lock);
-      peaks += std::exchange(each.peak_used, each.used);
+      peaks += std::exchange(each.peak_used, std::size_t{each.used});
       now += each.used;
     }
     return std::max(peaks, now);

@@ -9,7 +9,8 @@
 namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
 /// The peak is dealt out to the arenas as allowances, and while each keeps within its own there is no new one. One that
-/// overdraws takes what others do not use, and the peak rises by what it cannot find. Its lock comes before an arena's.
+/// overdraws takes what others do not use, and the peak rises by what it cannot find. It never waits for an arena's
+/// lock.
 class peak_meter {
  public:
   void add(arena& a) {
@@ -27,18 +28,16 @@ class peak_meter {
 
   [[gnu::noinline]] void settle(arena& a) noexcept {
     const std::lock_guard hold(lock_);
-    std::unique_lock own(a.lock);
-    const std::size_t wanted = a.overdrawn.exchange(0, std::memory_order_relaxed);
-    if (a.successor != nullptr || wanted <= a.allowance) return;
-    const std::size_t lack = wanted - a.allowance;
-    own.unlock();
+    const std::size_t used = a.used;
+    if (a.successor != nullptr || used <= a.allowance) return;
+    const std::size_t lack = used - a.allowance;
     arenas_.splice(arenas_.begin(), arenas_, a.turn);  // the last to have asked is the likeliest to have some to spare
     std::size_t found = 0;
     for (auto other = std::next(arenas_.begin()); other != arenas_.end() && found < lack; ++other) {
       found += take_unused(**other, lack - found);
     }
     peak_ += lack - std::min(lack, found);
-    own.lock();
+
     a.allowance += std::max(lack, found);
   }
 
@@ -51,16 +50,15 @@ class peak_meter {
     const std::lock_guard hold(lock_);
     peak_ = 0;
     for (arena* a : arenas_) {
-      const std::lock_guard own(a->lock);
-      peak_ += a->allowance = a->used;
+      a->allowance.set(a->used);
+      peak_ += a->allowance;
     }
   }
 
  private:
   /// Half of the rest comes too, so that busy streams soon stop asking.
   static std::size_t take_unused(arena& a, std::size_t needed) noexcept {
-    const std::lock_guard hold(a.lock);
-    const std::size_t unused = a.allowance - std::min(a.allowance, a.used);
+    const std::size_t unused = a.allowance - std::min<std::size_t>(a.allowance, a.used);
     const std::size_t taken = unused <= needed ? unused : needed + (unused - needed) / 2;
     a.allowance -= taken;
     return taken;

@@ -163,7 +163,7 @@ class pool_reserves {
 
   void count_use(arena& a, std::size_t bytes) noexcept {
     if (capped()) used_.fetch_add(bytes, std::memory_order_relaxed);
-    if (a.overdrawn.load(std::memory_order_relaxed) != 0) arenas_.meter().settle(a);
+    if (a.used > a.allowance) arenas_.meter().settle(a);
   }
 
   [[gnu::noinline]] block* take_to_grow(arena& a, std::size_t bytes, call_site where) {

@@ -64,12 +64,12 @@ TEST_CASE("a buffer that a capture made is refused to streams outside it") {
 }
 
 TEST_CASE("temporaries of any size and source share their memory, as they do without a graph", "[long-waits]") {
-  constexpr std::size_t n = 10'000;
+  const std::size_t n = testing::sized_if_checked(300'000, 10'000);
   const stream s;
   hipbuf::memory_pool pool({.limit = 5 * n * sizeof(int) / 2});
   const hipbuf::resource shared(pool);
   const bool through_resource = GENERATE(false, true);
-  const std::size_t growth = GENERATE(0, 300);
+  const std::size_t growth = GENERATE(0, 1) * testing::sized_if_checked(5000, 0);
   ints results(8);
   const auto work = [&] {
     for (int i = 0; i < 8; ++i) {

@@ -126,6 +126,7 @@ TEMPLATE_TEST_CASE("resize keeps the elements that fit", "", OWNERS) {
   CHECK_REFUSED(bounds_error, "-1 is negative", owner.resize(-1));
   CHECK(owner.to_host() == counting(3));
   owner.resize(0);
+  owner.shrink_to_fit();
   CHECK(owner.data() == nullptr);
 }
 

@@ -45,7 +45,7 @@ TEST_CASE("resize allocates only past the capacity, and then exactly") {
 
 TEST_CASE("arrays that fill half of the memory can grow by a hundredth") {
   const hipbuf::stream s;
-  const std::size_t arrays = GENERATE(2, 5, 20);
+  const std::size_t arrays = GENERATE(4, 7, 20);
   constexpr std::size_t limit = 4 << 20;
   hipbuf::memory_pool pool({.limit = limit});
   std::vector<hipbuf::device_buffer<char>> all;
@@ -98,7 +98,7 @@ TEST_CASE("appending by resize_async never waits, seldom grows, and keeps every 
 
 TEST_CASE("resize_async takes what there is where twice the capacity does not fit") {
   const hipbuf::stream s;
-  hipbuf::memory_pool pool({.limit = 100'000});
+  hipbuf::memory_pool pool({.limit = 84'000});
   hipbuf::device_buffer<char> buffer(40'000, s, pool);
   const hipbuf::device_buffer<char> in_the_way(1, s, pool);
   buffer.resize_async(41'000, s);

@@ -44,7 +44,7 @@ struct block {
 
 class model {
  public:
-  /// With `hidden`, the library sees device blocks only as raw pointers, which takes its cross-stream ordering out.
+  /// With `hidden`, the library is not shown the kernels that check blocks, which takes its cross-stream ordering out.
   model(const pool_options& options, bool hidden) : pool_(options), hidden_(hidden) {
     lanes_.reserve(std::size(streams_) + 1);
     for (const hipbuf::stream& s : streams_) lanes_.emplace_back(s);
@@ -72,12 +72,11 @@ class model {
  private:
   lane& any_lane(testing::dice& roll) { return lanes_[roll.below(lanes_.size())]; }
 
-  [[nodiscard]] hipbuf::device_span<unsigned> memory_of(block& b) const {
-    return hidden_ ? hipbuf::device_span(b.buffer.data(), b.buffer.size()) : b.buffer.span();
-  }
-
   void check(block& b) const {
-    if (!b.buffer.empty()) hipbuf::launch(verify, {1, 8}, b.user->s, memory_of(b), b.pattern, b.user->spoilt);
+    if (b.buffer.empty()) return;
+    if (!hidden_) return hipbuf::launch(verify, {1, 8}, b.user->s, b.buffer, b.pattern, b.user->spoilt);
+    hipLaunchKernelGGL(verify, dim3(1), dim3(8), 0, b.user->s.native(), b.buffer.span(), b.pattern,
+                       b.user->spoilt.span());
   }
 
   block make(testing::dice& roll) {
@@ -92,13 +91,15 @@ class model {
       return {};
     }
     b.pattern = ++made_;
+    lane* const user = std::exchange(b.user, hidden_ ? &home : b.user);
     if (n > 4096 || roll.one_in(2)) {
-      hipbuf::fill_async(memory_of(b), b.pattern, b.user->s);
+      hipbuf::fill_async(b.buffer, b.pattern, b.user->s);
     } else {
       hipbuf::pinned_buffer<unsigned> slot(n, home.s, pinned_);
       std::fill(slot.begin(), slot.end(), b.pattern);
-      hipbuf::copy_async(slot, memory_of(b), b.user->s);
+      hipbuf::copy_async(slot, b.buffer, b.user->s);
     }
+    b.user = user;
     return b;
   }
 

@@ -79,6 +79,7 @@ TEST_CASE_METHOD(two_streams, "an empty pooled buffer is null, and grows in its 
   buffer.resize(10);
   CHECK(pool.stats().used != 0);
   buffer.resize(0);
+  buffer.shrink_to_fit();
   CHECK(pool.stats().used == 0);
 }
 
@@ -203,19 +204,19 @@ TEST_CASE_METHOD(two_streams, "a block that a slow stream still uses does not sp
   CHECK(head(buffer, a) == four(2));
 }
 
-TEST_CASE_METHOD(two_streams, "behind a raw pointer and with no used_on, the slow stream does spoil it") {
+TEST_CASE_METHOD(two_streams, "with raw HIP and no used_on, the slow stream does spoil it") {
   SKIP_IF(hipbuf::checked(), "checked mode refuses such a program");
   memory_pool pool(fixed(small));
   ints buffer(filling_small, a, pool);
   hipbuf::fill(buffer, 2, a);
   testing::gate gate(b);
-  hipbuf::fill_async(hipbuf::device_span(buffer.data(), 4), 1, b);
+  hipbuf::check(hipMemsetAsync(buffer.data(), 0, 4 * sizeof(int), b.native()));
   buffer.reset();
   buffer = ints(filling_small, a, pool);
   hipbuf::fill(buffer, 2, a);
   gate.open();
   b.synchronize();
-  CHECK(head(buffer, a) == four(1));
+  CHECK(head(buffer, a) == four(0));
 }
 
 TEST_CASE_METHOD(two_streams, "a block that a slow stream still reads keeps its data until then") {

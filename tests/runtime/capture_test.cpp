@@ -223,7 +223,7 @@ std::vector<call> all_calls() {
       CALL(either, hipbuf::copy(x.registered, x.host)),
       // Launches
       CALL(works, hipbuf::launch(set, {1, 1}, x.s, x.plain, 1), hipbuf::launch(set, {1, 1}, x.o, x.second, 1)),
-      CALL(works, hipbuf::launch(set_held, {1, 1}, x.s, holder{x.pooled_on_o})),
+      CALL(refused, hipbuf::launch(set_held, {1, 1}, x.s, holder{x.pooled_on_o})),
       CALL(works, hipbuf::launch(set_held, {1, 1}, x.o, holder{x.pooled_on_s})),
       CALL(works, const auto kernel = compiled(); (void)kernel.suggested_block_size(),
            hipbuf::launch(kernel, {1, 1}, x.o, x.plain)),

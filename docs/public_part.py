@@ -1,6 +1,6 @@
 """Doxygen's input filter: prints a header without its detail namespaces and its version, line for line.
 
-The public classes inherit most of their members from a few classes in detail, so those stay.
+The public classes inherit members from a few classes in detail, so those stay. device_buffer documents its own.
 """
 
 import re
@@ -10,7 +10,7 @@ from pathlib import Path
 VERSION = re.compile(r"::inline HIPBUF_RELEASE")
 NAME = r"namespace (?:hipbuf::)?detail(?:::rtc)?"
 DETAIL = re.compile(rf"^({NAME} \{{\n)(.*?)(^\}}  // {NAME}$)", re.M | re.S)
-BASES = "span_base|view_base|owner_base|host_owner|basic_buffer|basic_pool"
+BASES = "span_base|view_base|host_owner|basic_pool"
 BASE = re.compile(rf"(^(?:///[^\n]*\n)*template [^\n]*\nclass (?:{BASES}) [^\n]*\{{$.*?^\}};$)", re.M | re.S)
 
 
@@ -22,7 +22,7 @@ def bases_only(namespace: re.Match[str]) -> str:
 
 def main(path: str) -> None:
     text = DETAIL.sub(bases_only, VERSION.sub("", Path(path).read_text(encoding="utf-8")))
-    sys.stdout.write(text.replace("public buffer_base<T, Kind>", "public owner_base<T, Kind>"))  # an alias of it
+    sys.stdout.write(re.sub(r"using base::(\w+);", r"auto \1(...);", text))
 
 
 if __name__ == "__main__":

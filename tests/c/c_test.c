@@ -101,7 +101,7 @@ static void addresses_are_tracked(hipbuf_stream home) {
   WORKS(hipbuf_stream_create(NULL, 0, 1, &other));
   WORKS(hipbuf_buffer_allocate(16, 1, &pooled, &old));
   WORKS(hipbuf_buffer_describe(old, &info));
-  const hipbuf_view inside = hipbuf_bytes_at((char*)info.data + 8, 8), host = hipbuf_bytes_at(found, 16);
+  const hipbuf_view inside = hipbuf_bytes_at((char*)info.address + 8, 8), host = hipbuf_bytes_at(found, 16);
   WORKS(hipbuf_fill_async(&inside, &nine, other));
   WORKS(hipbuf_buffer_free(old));
   WORKS(hipbuf_buffer_allocate(16, 1, &pooled, &fresh));

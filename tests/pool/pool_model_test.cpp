@@ -76,7 +76,7 @@ class model {
     if (b.buffer.empty()) return;
     if (!hidden_) return hipbuf::launch(verify, {1, 8}, b.user->s, b.buffer, b.pattern, b.user->spoilt);
     hipLaunchKernelGGL(verify, dim3(1), dim3(8), 0, b.user->s.native(), b.buffer.span(), b.pattern,
-                       b.user->spoilt.span());
+                       b.user->spoilt.data());
   }
 
   block make(testing::dice& roll) {

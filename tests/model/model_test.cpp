@@ -10,10 +10,12 @@ bool stop_failing() {
   hipbuf::sim::stop_failing();
   return !hipbuf::sim::failed_call().empty();
 }
+std::string failed_call() { return " " + std::string(hipbuf::sim::failed_call()); }
 auto live_resources() { return hipbuf::sim::live(); }
 #else
 void fail_soon(std::size_t /*call*/) {}
 bool stop_failing() { return false; }
+std::string failed_call() { return ""; }
 int live_resources() { return 0; }
 #endif
 
@@ -39,7 +41,9 @@ void take_step(program& p) {
   const bool failed = injects && stop_failing();
   CAPTURE(thrown.value_or(""), reported.text(), failed);
   REQUIRE((failed || (reported.text().empty() && (!thrown || has_cause))));
+  if (failed) p.history += " fails" + failed_call();
   if (!thrown) return;
+  p.history += " throws";
   p.wait_for_all();
   for (slot* x : p.touched) x->drop();
 }
@@ -55,6 +59,7 @@ TEST_CASE("random programs of every feature give the values that the host does",
     CAPTURE(seed);
     hipbuf::shutdown();
     const auto before = live_resources();
+    std::string history;
     {
       program p(static_cast<unsigned>(seed));
       for (std::size_t step = 0; step < testing::sized(500, 250); ++step) {
@@ -65,9 +70,10 @@ TEST_CASE("random programs of every feature give the values that the host does",
       comparisons += p.comparisons;
       replays += p.replays;
       evictions += p.evictions;
+      history = p.history;
     }
     hipbuf::shutdown();
-    REQUIRE(live_resources() == before);
+    if (live_resources() != before) FAIL("something has leaked after" << history);
   }
   CHECK((comparisons > 20 * seeds && replays >= seeds && evictions >= seeds / 2));
 }

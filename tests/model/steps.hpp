@@ -43,6 +43,9 @@ class program : public world {
     slot& a = slots[below(slots.size())];
     slot& b = slots[below(slots.size())];
     const std::size_t kind = below(20);
+    note("\nkind", kind);
+    note("from", index_of(a));
+    note("to", index_of(b));
     if (b.expected.empty() || kind == 0) return renew(b);
     if (kind == 1) return b.drop();
     if (kind == 2) return fill(b);
@@ -61,7 +64,7 @@ class program : public world {
   void verify(slot& x) {
     touched.push_back(&x);
     const std::vector<value> found = std::visit([](const auto& buffer) { return buffer.to_host(); }, x.owner);
-    REQUIRE(found == x.expected);
+    if (found != x.expected) FAIL("slot " << index_of(x) << " is wrong after" << history);
     x.last = {};
     ++comparisons;
   }
@@ -132,6 +135,7 @@ class program : public world {
   void change_size(slot& x) {
     const hipbuf::stream& s = stream_on(x.device);
     const std::size_t n = 1 + below(most_elements), before = x.expected.size(), way = below(5);
+    note("way", way);
     const value* const place = use(x, s).data();
     std::visit(
         [&](auto& buffer) {
@@ -183,6 +187,7 @@ class program : public world {
 
   void launch_mix(span from, span to, const hipbuf::stream& s) {
     const std::size_t way = below(4);
+    note("way", way);
     if (way == 0) hipbuf::launch(mix_spans, {1, 64}, s, from, to);
     if (way == 1) hipbuf::launch(mix_pointers, {1, 64}, s, from.data(), to.data(), to.size());
     if (way == 2) hipbuf::launch(mix_struct_of_pointers, {1, 64}, s, with_pointers{to.size(), from.data(), to.data()});
@@ -224,6 +229,8 @@ class program : public world {
     if (recordings_.empty()) return;
     const recording& r = recordings_[below(recordings_.size())];
     const pair& p = r.parts;
+    note("replays from", index_of(*p.from));
+    note("to", index_of(*p.to));
     if (p.from->version != r.from_version || p.to->version != r.to_version) {
       REQUIRE_THROWS_AS(r.graph.launch(any_stream()), hipbuf::error);
       return;

@@ -58,13 +58,18 @@ class world {
   std::array<slot, 12> slots;
   std::vector<slot*> touched;  ///< By this step, so in doubt if it throws.
   std::size_t evictions = 0;
+  std::string history;  ///< For whoever has to understand a failure.
 
-  const hipbuf::stream& any_stream() { return streams_[below(streams_.size())]; }
+  void note(const char* what, std::size_t number) { history += hipbuf::detail::format(" %s %zu", what, number); }
+  [[nodiscard]] std::size_t index_of(const slot& x) const { return static_cast<std::size_t>(&x - slots.data()); }
+
+  const hipbuf::stream& any_stream() { return stream(below(streams_.size())); }
   const hipbuf::stream& stream_on(std::size_t device) {
-    return devices_ == 1 ? any_stream() : streams_[device == 0 ? below(3) : 3 + below(2)];
+    return devices_ == 1 ? any_stream() : stream(device == 0 ? below(3) : 3 + below(2));
   }
   void replace_a_stream() {
     const std::size_t i = below(streams_.size());
+    note("replaces stream", i);
     streams_[i] = new_stream(i);
   }
 
@@ -82,6 +87,7 @@ class world {
     x.drop();
     const std::size_t n = 1 + below(most_elements);
     const std::size_t source = below(11);
+    note("source", source);
     x.device = source < 4 ? below(devices_) : 0;
     const hipbuf::stream& s = stream_on(x.device);
     if (source == 0) x.owner = values(n, s.device());
@@ -115,12 +121,18 @@ class world {
     return hipbuf::stream(hipbuf::device(i < 3 ? 0 : devices_ - 1), {.non_blocking = i % 3 != 0});
   }
 
+  const hipbuf::stream& stream(std::size_t i) {
+    note("stream", i);
+    return streams_[i];
+  }
+
   /// It spares nothing, not even the buffer that is growing.
   bool evict() {
     const std::size_t first = below(slots.size());
     for (std::size_t i = 0; i < slots.size(); ++i) {
       slot& x = slots[(first + i) % slots.size()];
       if (!x.evictable) continue;
+      note("evicts", index_of(x));
       x.drop();
       ++evictions;
       return true;

@@ -26,7 +26,9 @@ class recording_resource {
 
   // NOLINTNEXTLINE(bugprone-exception-escape): an empty stream fails the test
   void deallocate(hipbuf::stream_ref s, void* p, std::size_t bytes, std::size_t /*alignment*/) noexcept {
-    const bool freed = hipStreamSynchronize(s.native()) == hipSuccess && hipFree(p) == hipSuccess;
+    (void)hipStreamSynchronize(s.native());  // if a test makes this fail, hipFree still waits
+    const bool freed = hipFree(p) == hipSuccess;
+    (void)hipGetLastError();
     const std::lock_guard lock(record_->lock);
     if (freed && record_->out[p] == bytes) record_->out.erase(p);
   }

@@ -70,7 +70,7 @@ class graph_memory final : public graph_part<>::holder, public std::enable_share
     }
     by_origin_.clear();
     if (observer* const w = active_observer()) set_up_guards(*w, where);
-    for (const graph_part<>* const part : parts_) {
+    for (const auto& [part, tag] : survivors_) {
       if (!part->streams.front().closed()) note_user(*part->slab->record, part->streams.front(), where);
     }
   }
@@ -139,7 +139,15 @@ class graph_memory final : public graph_part<>::holder, public std::enable_share
       const stream_info own = record.source->stream_of(record);
       const stream_info s = own.closed() ? helper_stream(record.device, where) : own;
       w.cache_grew(record.base, record.bytes, s, where);
-      if (s != own) wait_for_stream(s, where);
+      // A buffer's zones are read on its own stream, even if the graph never runs.
+      const auto is_on_s = [&](const graph_part<>* part) { return part->streams.front() == s; };
+      if (std::none_of(parts_.begin(), parts_.end(), is_on_s)) {
+        wait_for_stream(s, where);
+        continue;
+      }
+      for (const graph_part<>* const part : parts_) {
+        if (part->slab == slab && !part->streams.front().closed()) note_user(record, part->streams.front(), where);
+      }
     }
     std::vector<graph_part<>*> sorted = parts_;
     std::sort(sorted.begin(), sorted.end(), [](auto* a, auto* b) { return a->record->base < b->record->base; });

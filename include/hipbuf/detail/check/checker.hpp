@@ -8,6 +8,7 @@
 #include <hipbuf/detail/check/findings.hpp>
 #include <hipbuf/detail/check/guards.hpp>
 #include <hipbuf/detail/memory/observer.hpp>
+#include <hipbuf/detail/runtime/device_queries.hpp>
 #include <mutex>
 #include <string>
 
@@ -175,7 +176,7 @@ class checker final : public observer, public service {
     if (record.made_in->forked) return;
     record.attention += 0;  // as a lock would, this orders the end of its life before the look for visitors
     record.wait_for_visitors();
-    const bool calls_hip = !record.made_in->exiting && !record.source->traits.preexisting;
+    bool calls_hip = !record.made_in->exiting && !record.source->traits.preexisting;
     if (record.observed == nullptr) {  // a graph had it, and a pool's idle memory must hold the poison
       const bool pooled = record.source->traits.caches && record.kind == memory_kind::device && record.bytes != 0;
       if (calls_hip && pooled) guards_.check_and_poison_later(record, {}, false);
@@ -184,7 +185,11 @@ class checker final : public observer, public service {
     const bool plain = !record.is_stream_ordered();
     if (calls_hip && plain) {  // the waits that freeing makes anyway
       wait_for_uncovered_users(record);
-      or_report([&] { synchronize_device(record.device, where); });
+      calls_hip = false;  // after a failure work may still be running, which the poison would spoil
+      or_report([&] {
+        synchronize_device(record.device, where);
+        calls_hip = true;
+      });
     }
     std::unique_lock lock(lock_);
     buffer_state& s = *state_of(record);
@@ -321,7 +326,10 @@ class checker final : public observer, public service {
     memory_kind kind{};
     int device = 0;
     check_call(query_address(address, kind, device), "hipPointerGetAttributes", op.where);
-    if (kind == memory_kind::pageable || owner->in_pool) found_stale_pointer(op, *owner);
+    const bool unusable =
+        kind == memory_kind::pageable &&
+        device_attribute(hipDeviceAttributePageableMemoryAccess, std::max(op.stream.device, 0), op.where) == 0;
+    if (unusable || owner->in_pool) found_stale_pointer(op, *owner);
   }
 
   /// Refuses the free of a pooled block that has work which the pool will not wait for.

@@ -22,7 +22,8 @@ int live_resources() { return 0; }
 /// A step may throw only for a cause, and may then have spoiled only the buffers that it was working on.
 void take_step(program& p) {
   const testing::reported_errors reported;
-  const bool injects = p.one_in(12);
+  // With two devices, a failure to go back to the one before would leave the thread on the wrong one.
+  const bool injects = p.devices() == 1 && p.one_in(12);
   const std::size_t evictions = p.evictions;
   if (injects) fail_soon(1 + p.below(25));
   std::optional<std::string> thrown;
@@ -40,10 +41,12 @@ void take_step(program& p) {
   }
   const bool failed = injects && stop_failing();
   CAPTURE(thrown.value_or(""), reported.text(), failed);
-  REQUIRE((failed || (reported.text().empty() && (!thrown || has_cause))));
+  if (!failed && (!reported.text().empty() || (thrown && !has_cause)))
+    FAIL("an error with no cause came after" << p.history);
   if (failed) p.history += " fails" + failed_call();
   if (!thrown) return;
   p.history += " throws";
+  INFO(p.history);
   p.wait_for_all();
   for (slot* x : p.touched) x->drop();
 }

@@ -38,7 +38,7 @@ class world {
  public:
   static constexpr std::size_t most_elements = 600;
 
-  explicit world(unsigned seed) : random_(seed) {
+  explicit world(unsigned seed) : random_(seed), devices_(hipbuf::device::count() > 1 ? 1 + seed % 2 : 1) {
     for (std::size_t i = 0; i < 5; ++i) streams_.push_back(new_stream(i));
     if (testing::has_backing(hipbuf::pool_backing::virtual_memory)) {
       pools_.emplace_back(hipbuf::pool_options{.backing = hipbuf::pool_backing::virtual_memory});
@@ -53,6 +53,7 @@ class world {
   ~world() { hipbuf::set_out_of_memory_handler({}); }
 
   std::size_t below(std::size_t n) { return random_() % n; }
+  [[nodiscard]] std::size_t devices() const { return devices_; }
   bool one_in(std::size_t n) { return below(n) == 0; }
 
   std::array<slot, 12> slots;
@@ -141,7 +142,7 @@ class world {
   }
 
   std::mt19937 random_;
-  std::size_t devices_ = hipbuf::device::count() > 1 ? 2 : 1;
+  std::size_t devices_;
   std::vector<hipbuf::stream> streams_;
   std::vector<hipbuf::memory_pool> pools_;
   hipbuf::memory_pool small_pool_{{.limit = hipbuf::checked() ? 8192U : 4096U}};

@@ -55,6 +55,20 @@ TEST_CASE("arrays that fill half of the memory can grow by a hundredth") {
   CHECK(pool.stats().used < limit * 3 / 5);
 }
 
+TEST_CASE("the streams of a pooled pinned buffer come after its move") {
+  const hipbuf::stream s = testing::non_blocking();
+  const hipbuf::stream other = testing::non_blocking();
+  hipbuf::pinned_pool pool;
+  hipbuf::pinned_buffer<int> buffer(1, s, pool);
+  ints found(1);
+  hipbuf::fill(buffer, 7, other);
+  testing::gate busy(s);
+  buffer.resize_async(100, s);
+  hipbuf::copy_async(buffer.first(1), found, other);
+  busy.open_soon();
+  CHECK(found.to_host(other) == std::vector{7});
+}
+
 TEST_CASE("a buffer keeps its resource and its streams through every move") {
   const hipbuf::stream other = testing::non_blocking();
   const testing::recording_resource theirs;

@@ -155,7 +155,8 @@ class relocation {
       }
       share_with_stream(fresh, each, how_.where);
       if (copying == nullptr || each == *copying || is_captured(each, how_.where)) continue;
-      const bool has_waited = *copying == fresh.source->stream_of(fresh);
+      // Memory that the host reaches is valid at once, so its new users have waited for nothing.
+      const bool has_waited = fresh.kind == memory_kind::device && *copying == fresh.source->stream_of(fresh);
       has_waited ? note_wait(each, *copying, false) : order_after(each, *copying, how_.where);
     }
   }

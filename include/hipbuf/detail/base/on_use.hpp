@@ -5,9 +5,9 @@
 
 namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
-/// `template <on_use = {}>` makes a template of a class or function that has only one form. A compiler instantiates all
-/// the containers and algorithms that an inline function calls, used or not, but for a template it waits for a use.
+/// `template <class = on_use>` makes a template of a class or function that has only one form. A compiler instantiates
+/// all the containers and algorithms that an inline function calls, used or not, but for a template it waits for a use.
 /// cmake/compiled.cpp instantiates such functions for hipbuf::compiled.
-enum class on_use : bool {};
+struct on_use;
 
 }  // namespace hipbuf::inline HIPBUF_RELEASE::detail

@@ -27,15 +27,15 @@ struct captured_graph {
 };
 
 // batch.hpp
-template <on_use = {}>
+template <class = on_use>
 std::shared_ptr<batch_members> make_batch();
 
 // by_index.hpp
-template <on_use = {}>
+template <class = on_use>
 void copy_by_index(const indexed_copy& copy, const call_options& how);
 
 // graph_state.hpp
-template <on_use = {}>
+template <class = on_use>
 std::shared_ptr<captured_graph> capture_graph(const stream_info& s, function_ref<void()> work, call_site where);
 
 }  // namespace hipbuf::inline HIPBUF_RELEASE::detail

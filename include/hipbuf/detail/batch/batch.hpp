@@ -15,7 +15,7 @@
 
 namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
-template <on_use = {}>
+template <class = on_use>
 class batch final : public batch_members {
  public:
   void add(const section& from, const section& to, const call_options& how) override {
@@ -207,7 +207,7 @@ class batch final : public batch_members {
   std::vector<handle> captured_tables_;  ///< A graph of raw HIP's may read these.
 };
 
-template <on_use>
+template <class>
 std::shared_ptr<batch_members> make_batch() {
   return std::make_shared<batch<>>();
 }

@@ -13,7 +13,7 @@
 namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
 /// One call in progress.
-template <on_use = {}>
+template <class = on_use>
 class index_call {
  public:
   index_call(const indexed_copy& copy, const call_options& how) noexcept
@@ -154,7 +154,7 @@ class index_call {
   std::shared_ptr<fault_slot> own_slot_;
 };
 
-template <on_use>
+template <class>
 void copy_by_index(const indexed_copy& copy, const call_options& how) {
   index_call<>(copy, how).run();
 }

@@ -87,7 +87,7 @@ class fault_slot {
 };
 
 /// The slots of the process. One whose stream has closed, or whose loan has ended, serves another.
-template <on_use = {}>
+template <class = on_use>
 class fault_slots final : public service {
  public:
   using audience = fault_slot::audience;
@@ -173,7 +173,7 @@ class fault_slots final : public service {
   std::vector<std::shared_ptr<fault_slot>> all_;
 };
 
-template <on_use = {}>
+template <class = on_use>
 HIPBUF_DETAIL_SHARED fault_slots<>& the_fault_slots() {
   static auto* const one = [] {
     auto* const made = start_service<fault_slots<>>();

@@ -15,7 +15,7 @@
 namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
 /// Any thread may record. After that it is only read.
-template <on_use = {}>
+template <class = on_use>
 class graph_contents final : public recorder {
  public:
   explicit graph_contents(const stream_info& origin) : streams_{origin}, memory_(std::make_shared<graph_memory<>>()) {}

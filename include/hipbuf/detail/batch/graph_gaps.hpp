@@ -19,7 +19,7 @@ struct graph_gap {
   std::vector<stream_info> streams;
 };
 
-template <on_use = {}>
+template <class = on_use>
 class graph_gaps {
  public:
   /// Neighbouring gaps of one slab.

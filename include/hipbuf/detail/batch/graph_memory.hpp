@@ -13,7 +13,7 @@
 namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
 /// Any thread may allocate and free during the capture.
-template <on_use = {}>
+template <class = on_use>
 class graph_memory final : public graph_part<>::holder, public std::enable_shared_from_this<graph_memory<>> {
  public:
   placement allocate(memory_source& source, const request& asked, allocation* model) {

@@ -24,7 +24,7 @@ struct graph_slab {
   std::weak_ptr<graph_slab> self;
 };
 
-template <on_use = {}>
+template <class = on_use>
 class graph_part final : public memory_source {
  public:
   /// Hears when the owner lets go.

@@ -13,7 +13,7 @@
 namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
 /// Its owner locks it. A call of the source may free buffers, which adds gaps, so none is held across one.
-template <on_use = {}>
+template <class = on_use>
 class graph_slabs {
  public:
   using run = graph_gaps<>::run;

@@ -13,7 +13,7 @@
 namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
 /// The captures of the library's that are under way, by the number that capture_of gives.
-template <on_use = {}>
+template <class = on_use>
 class open_captures final : public open_recorders {
  public:
   HIPBUF_DETAIL_SHARED static open_captures& all() {
@@ -58,7 +58,7 @@ class open_captures final : public open_recorders {
   map<unsigned long long, graph_contents<>*> graphs_;
 };
 
-template <on_use = {}>
+template <class = on_use>
 class graph_state final : public captured_graph {
  public:
   /// Captures what `work` queues on `s`.
@@ -171,7 +171,7 @@ class graph_state final : public captured_graph {
   stream_info last_;  ///< The last launch is complete when this is.
 };
 
-template <on_use>
+template <class>
 std::shared_ptr<captured_graph> capture_graph(const stream_info& s, function_ref<void()> work, call_site where) {
   const auto destroy = [](graph_state<>* dying) {
     inside_callback(process()) ? defer([dying] { delete dying; }) : delete dying;

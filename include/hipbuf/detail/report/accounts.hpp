@@ -29,7 +29,7 @@ inline std::string holders_text(const std::vector<memory_holder>& holders) {
   return text;
 }
 
-template <on_use = {}>
+template <class = on_use>
 class accounts final : public usage_listener, public service {
  public:
   /// Takes the listener's place until the first allocation, which decides whether there is to be one.
@@ -212,21 +212,21 @@ class accounts final : public usage_listener, public service {
   std::optional<trace_file<>> trace_;
 };
 
-template <on_use = {}>
+template <class = on_use>
 HIPBUF_DETAIL_SHARED accounts<>& the_accounts() {
   static auto* const one = new accounts<>;
   return *one;
 }
 
-template <on_use>
+template <class>
 void offer_accounts() {
   the_accounts().stand_by();
 }
-template <on_use>
+template <class>
 void require_accounts() {
   the_accounts().turn_on();
 }
-template <on_use>
+template <class>
 std::vector<memory_holder> current_holders(report_lines which) {
   return the_accounts().holders(which);
 }

@@ -10,11 +10,11 @@
 namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
 // accounts.hpp
-template <on_use = {}>
+template <class = on_use>
 void offer_accounts();
-template <on_use = {}>
+template <class = on_use>
 void require_accounts();
-template <on_use = {}>
+template <class = on_use>
 std::vector<memory_holder> current_holders(report_lines which);
 HIPBUF_DETAIL_ENTRY std::string holders_text(const std::vector<memory_holder>& holders);
 

@@ -45,7 +45,7 @@ inline std::string json_string(std::string_view text) {
 }
 
 /// Its owner locks it.
-template <on_use = {}>
+template <class = on_use>
 class trace_file {
  public:
   /// A rank other than 0 adds its number to the name, since a lock may not reach other nodes. If another process is

@@ -13,6 +13,8 @@ struct version {
   int minor = 0;  ///< The part after it.
   /// Orders by `major`, then `minor`.
   friend std::strong_ordering operator<=>(const version&, const version&) = default;
+  /// Compares both parts. nvcc would not define the one that is implied.
+  friend bool operator==(const version&, const version&) = default;
 };
 
 }  // namespace hipbuf::inline HIPBUF_RELEASE

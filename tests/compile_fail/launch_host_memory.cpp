@@ -4,7 +4,7 @@
 
 __global__ void kernel(const int* /*values*/) {}
 
-void use(const hipbuf::stream& s, hipbuf::pinned_buffer<int>& pinned, std::vector<int>& host) {
+void use(const hipbuf::stream& s, hipbuf::pinned_buffer<int>& pinned, [[maybe_unused]] std::vector<int>& host) {
 #ifdef BAD
   hipbuf::launch(kernel, {1, 1}, s, host);
 #else

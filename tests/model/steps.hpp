@@ -21,16 +21,16 @@ struct with_spans {
 
 __host__ __device__ inline value mixed(value from, value to) { return 3 * from + to / 2 + 1; }
 
-__global__ void mix_spans(hipbuf::device_span<const value> from, span to) {
+static __global__ void mix_spans(hipbuf::device_span<const value> from, span to) {
   for (const std::size_t i : hipbuf::grid_stride(to.size())) to[i] = mixed(from[i], to[i]);
 }
-__global__ void mix_pointers(const value* from, value* to, std::size_t n) {
+static __global__ void mix_pointers(const value* from, value* to, std::size_t n) {
   for (const std::size_t i : hipbuf::grid_stride(n)) to[i] = mixed(from[i], to[i]);
 }
-__global__ void mix_struct_of_pointers(with_pointers p) {
+static __global__ void mix_struct_of_pointers(with_pointers p) {
   for (const std::size_t i : hipbuf::grid_stride(p.n)) p.to[i] = mixed(p.from[i], p.to[i]);
 }
-__global__ void mix_struct_of_spans(with_spans p) {
+static __global__ void mix_struct_of_spans(with_spans p) {
   for (const std::size_t i : hipbuf::grid_stride(p.to.size())) p.to[i] = mixed(p.from[i], p.to[i]);
 }
 

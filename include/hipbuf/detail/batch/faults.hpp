@@ -57,8 +57,9 @@ class fault_slot {
       copy_now(&read, claim(), sizeof read, hipMemcpyDeviceToHost, device_, where);
       found_ = read;
     }
+    const fault_claim found = *found_;
     reset(where);
-    const fault_claim found = *std::exchange(found_, std::nullopt);
+    found_.reset();
     constexpr unsigned bits = fault_claim::index_bits;
     std::uint64_t index = 0;
     for (unsigned part = 0; part < 3; ++part) index |= (found.least[part] & ((1U << bits) - 1)) << part * bits;

@@ -78,7 +78,8 @@ class graph_gaps {
       auto node = gaps_.extract(base);
       const std::size_t taken = std::min(node.mapped().bytes, static_cast<std::size_t>(end - base));
       node.key() = base += taken;
-      if ((node.mapped().bytes -= taken) != 0) gaps_.insert(std::move(node));
+      node.mapped().bytes -= taken;
+      if (node.mapped().bytes != 0) gaps_.insert(std::move(node));
     }
   }
 

@@ -8,7 +8,7 @@
 namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
 /// One section that an operation reads or writes.
-struct access {
+struct access {  // NOLINT(clang-analyzer-optin.performance.Padding): callers set the first members by position
   section memory;
   bool writes = false;
   bool bare_pointer = false;  ///< A kernel's raw pointer, of which only the first element is known to be used.

@@ -163,7 +163,7 @@ class accounts final : public usage_listener, public service {
   using site_table = map<std::tuple<std::string, unsigned, int>, site_sum>;
 
   struct buffer {
-    site_table::iterator site;
+    typename site_table::iterator site;
     std::size_t bytes;
     bool reserves;  ///< Its memory is no part of what a cache has reserved.
     std::size_t number;

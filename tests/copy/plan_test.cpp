@@ -167,8 +167,8 @@ TEST_CASE("the method suits the shape, the route and whether there are kernels")
   const copy_shape face = rows_of(8, {{256, 2048, 8}});
   const copy_shape turned = rows_of(8, {{512, 4096, 8}, {512, 8, 4096}});
   CHECK(detail::choose_method(rows_of(4096, {}), route::within_device, true) == method::linear);
-  CHECK(detail::choose_method(face, route::within_device, true) == method::pack);
-  CHECK(detail::choose_method(turned, route::within_device, true) == method::transpose);
+  CHECK(detail::choose_method(face, route::within_device, true) == method::kernel);
+  CHECK(detail::choose_method(turned, route::within_device, true) == method::kernel);
   CHECK(detail::choose_method(face, route::within_device, false) == method::pitched);
   CHECK(detail::choose_method(face, route::to_pinned, false) == method::pitched);
   CHECK(detail::choose_method(face, route::with_pageable, true) == method::staged);

@@ -1,12 +1,11 @@
-// The members of a copy_batch: their checks against each other, and the plan that moves them in one launch.
+// The members of a copy_batch: their checks against each other, and the plan that moves them together.
 #pragma once
 
 #include <algorithm>
 #include <deque>
 #include <hipbuf/detail/base/map.hpp>
 #include <hipbuf/detail/base/on_use.hpp>
-#include <hipbuf/detail/batch/kernel_table.hpp>
-#include <hipbuf/detail/batch/own_memory.hpp>
+#include <hipbuf/detail/batch/block_table.hpp>
 #include <hipbuf/detail/copy/section_copy.hpp>
 #include <hipbuf/detail/memory/kept_access.hpp>
 #include <memory>
@@ -64,9 +63,8 @@ class batch final : public batch_members {
 
   /// How one device moves the members.
   struct plan {
-    handle table;  ///< The moves, and then the blocks.
-    std::size_t moves = 0;
-    std::size_t blocks = 0;
+    block_table<move_work> words;
+    block_table<tile_work> tiles;
     std::vector<std::size_t> singles;  ///< The members that its kernel does not reach.
     bool captured = false;
   };
@@ -123,31 +121,20 @@ class batch final : public batch_members {
 
   plan make_plan(int device, call_site where) const {
     plan result;
-    std::vector<move_work> moves;
-    std::vector<batch_block> blocks;
     for (std::size_t i = 0; i < size(); ++i) {
       if (!reaches(device, sides_[2 * i]) || !reaches(device, sides_[2 * i + 1])) {
         result.singles.push_back(i);
         continue;
       }
       const copy_shape whole = shape_of_copy(sides_[2 * i].memory, sides_[2 * i + 1].memory);
-      const pieces parts(whole, word_size(whole) << 30U);  // the kernel counts in 31 bits
-      for (std::size_t p = 0; p < parts.size(); ++p) {
-        const move_work& move = moves.emplace_back(work_of(parts[p].simplified(), 0));
-        for (unsigned b = 0; b * threads_per_block * words_per_thread < move.count; ++b) {
-          blocks.push_back({static_cast<unsigned>(moves.size() - 1), b});
-        }
+      if (const auto tiles = plan_tiles(whole)) {
+        result.tiles.add(*tiles, tiles->tiles);
+      } else {
+        each_move(whole, [&](const move_work& work) { result.words.add(work, work.blocks()); });
       }
     }
-    if (moves.empty()) return result;
-    result.moves = moves.size();
-    result.blocks = blocks.size();
-    const std::size_t move_bytes = moves.size() * sizeof(move_work);
-    const std::size_t block_bytes = blocks.size() * sizeof(batch_block);
-    result.table = allocate_own(memory_kind::device, move_bytes + block_bytes, device, where);
-    auto* const table = static_cast<std::byte*>(result.table.get());
-    copy_now(table, moves.data(), move_bytes, hipMemcpyHostToDevice, device, where);
-    copy_now(table + move_bytes, blocks.data(), block_bytes, hipMemcpyHostToDevice, device, where);
+    result.words.upload(device, where);
+    result.tiles.upload(device, where);
     return result;
   }
 
@@ -157,9 +144,9 @@ class batch final : public batch_members {
     if (!plans_.contains(device)) plans_.emplace(device, make_plan(device, op.where));
     plan& p = plans_.at(device);
     if (recorder* const graph = recorder_of(op.stream, op.where)) {
-      graph->keep(p.table);
+      for (const handle& table : {p.words.memory(), p.tiles.memory()}) graph->keep(table);
     } else if (!p.captured && is_capturing(op.stream, op.where)) {
-      captured_tables_.push_back(p.table);
+      captured_tables_.insert(captured_tables_.end(), {p.words.memory(), p.tiles.memory()});
       p.captured = true;
     }
     return p;
@@ -173,12 +160,8 @@ class batch final : public batch_members {
       return;
     }
     const plan& p = plan_for(op);
-    const auto* const moves = static_cast<const move_work*>(p.table.get());
-    constexpr std::size_t most = UINT32_MAX / threads_per_block;  // AMD counts threads in 32 bits
-    for (std::size_t done = 0; done < p.blocks; done += most) {
-      const batch_work work{moves, reinterpret_cast<const batch_block*>(moves + p.moves) + done};
-      check_call(kernels->move(work, std::min(most, p.blocks - done), op.stream.native), "launching a batch", op.where);
-    }
+    p.words.launch(kernels->pack, op.stream, op.where);
+    p.tiles.launch(kernels->transpose, op.stream, op.where);
     for (const std::size_t i : p.singles) enqueue_single(op, now.sides, i);
   }
 

@@ -7,13 +7,14 @@ namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
 /// One block of a batch's launch.
 struct batch_block {
-  unsigned move;   ///< The index of its move_work.
+  unsigned move;   ///< The index of its work.
   unsigned block;  ///< Its place among the blocks of that.
 };
 
 /// Both lists are in device memory.
+template <class Work>
 struct batch_work {
-  const move_work* moves;
+  const Work* moves;
   const batch_block* blocks;
 };
 
@@ -65,7 +66,8 @@ inline constexpr unsigned holds_aligned_word = 7;
 
 /// Each entry launches a kernel on a stream of the current device.
 struct batch_kernels {
-  hipError_t (*move)(const batch_work&, std::size_t blocks, hipStream_t);
+  hipError_t (*pack)(const batch_work<move_work>&, std::size_t blocks, hipStream_t);
+  hipError_t (*transpose)(const batch_work<tile_work>&, std::size_t blocks, hipStream_t);
   hipError_t (*index)(const index_work&, hipStream_t);
   hipError_t (*scatter_pass)(const index_work&, hipStream_t);
   hipError_t (*query_usable)(bool& usable);

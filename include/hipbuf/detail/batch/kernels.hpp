@@ -11,9 +11,10 @@ namespace hipbuf::inline HIPBUF_RELEASE::detail {
 namespace {
 
 template <int = 0>
-__global__ void __launch_bounds__(threads_per_block) batch_kernel(const batch_work work) {
+__global__ void __launch_bounds__(threads_per_block) batch_pack_kernel(const batch_work<move_work> work) {
   const batch_block mine = work.blocks[blockIdx.x];
   const move_work& move = work.moves[mine.move];
+  if (move.realigned_run != 0) return move_realigned(move, mine.block);
   switch (move.word_bytes) {
     case 16:
       return move_words<word<16>, words_per_thread>(move, mine.block);
@@ -25,6 +26,36 @@ __global__ void __launch_bounds__(threads_per_block) batch_kernel(const batch_wo
       return move_words<word<2>, words_per_thread>(move, mine.block);
     default:
       return move_words<word<1>, words_per_thread>(move, mine.block);
+  }
+}
+
+template <int = 0>
+__global__ void __launch_bounds__(tile_work::threads) batch_transpose_kernel(const batch_work<tile_work> work) {
+  // Fetched at once, its fields cost one wait and not one each.
+  __shared__ word<8> fetched[sizeof(tile_work) / 8];
+  __shared__ tile_memory memory;
+  static_assert(sizeof(tile_work) / 8 <= tile_work::threads);
+  const batch_block mine = work.blocks[blockIdx.x];
+  if (threadIdx.x < sizeof(tile_work) / 8) {
+    fetched[threadIdx.x] = reinterpret_cast<const word<8>*>(work.moves + mine.move)[threadIdx.x];
+  }
+  __syncthreads();
+  const auto& move = *reinterpret_cast<const tile_work*>(fetched);
+  switch (move.kind()) {
+    case 0:
+      return move_tile<word<1>, false>(move, mine.block, memory);
+    case 1:
+      return move_tile<word<2>, false>(move, mine.block, memory);
+    case 2:
+      return move_tile<word<4>, false>(move, mine.block, memory);
+    case 3:
+      return move_tile<word<8>, false>(move, mine.block, memory);
+    case 4:
+      return move_tile<word<16>, false>(move, mine.block, memory);
+    case 5:
+      return move_tile<word<1>, true>(move, mine.block, memory);
+    default:
+      return move_tile<word<2>, true>(move, mine.block, memory);
   }
 }
 
@@ -158,8 +189,11 @@ __global__ void __launch_bounds__(threads_per_block) scatter_kernel(const index_
 HIPBUF_DETAIL_REGISTRATION kernel_registration<batch_kernels> batch_kernels_of_this_file(
     batch_kernel_tables,
     {
-        [](const batch_work& work, std::size_t blocks, hipStream_t stream) {
-          return launch_work(batch_kernel<>, blocks, threads_per_block, work, stream);
+        [](const batch_work<move_work>& work, std::size_t blocks, hipStream_t stream) {
+          return launch_work(batch_pack_kernel<>, blocks, threads_per_block, work, stream);
+        },
+        [](const batch_work<tile_work>& work, std::size_t blocks, hipStream_t stream) {
+          return launch_work(batch_transpose_kernel<>, blocks, tile_work::threads, work, stream);
         },
         [](const index_work& work, hipStream_t stream) {
           void (*const by_size[])(index_work) = {index_kernel<word<1>>, index_kernel<word<2>>, index_kernel<word<4>>,

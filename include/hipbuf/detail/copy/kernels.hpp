@@ -23,6 +23,9 @@ namespace hipbuf::inline HIPBUF_RELEASE::detail {
 #define HIPBUF_DETAIL_REGISTRATION
 #endif
 
+#include <hipbuf/detail/copy/tile_movers.hpp>
+#include <hipbuf/detail/copy/word_movers.hpp>
+
 namespace hipbuf::inline HIPBUF_RELEASE::detail {
 namespace {
 
@@ -42,70 +45,20 @@ __global__ void fill_kernel(const fill_work work) {
   if (t < work.tail) put(work.body + 16 * work.words + t, work.words);
 }
 
-// `Words` to a thread: several keep the memory busy in a long copy, and one spreads a short copy over the device.
-template <class Word, unsigned Words>
-__device__ __forceinline__ void move_words(const move_work& work, unsigned block) {
-  const unsigned first = block * threads_per_block * Words + threadIdx.x;
-  if (first >= work.count) return;
-  unsigned index[Words];
-  std::ptrdiff_t from[Words] = {};
-  std::ptrdiff_t to[Words] = {};
-  for (unsigned k = 0; k < Words; ++k) index[k] = first + k * threads_per_block;
-  for (unsigned a = 0; a < work.rank; ++a) {
-    const move_work::axis axis = work.axes[a];
-    for (unsigned k = 0; k < Words; ++k) {
-      const unsigned i = axis.extent.split(index[k]);
-      from[k] += i * axis.from;
-      to[k] += i * axis.to;
-    }
-  }
-  // All the loads come first, to be in flight together. An index with something left over was past the end.
-  Word values[Words] = {};
-  for (unsigned k = 0; k < Words; ++k) {
-    if (index[k] == 0) values[k] = *reinterpret_cast<const Word*>(work.from + from[k]);
-  }
-  for (unsigned k = 0; k < Words; ++k) {
-    if (index[k] == 0) *reinterpret_cast<Word*>(work.to + to[k]) = values[k];
-  }
-}
-
 template <class Word, unsigned Words>
 __global__ void pack_kernel(const move_work work) {
   move_words<Word, Words>(work, blockIdx.x);
 }
 
-// A tile is read along the source's fastest axis and written along the destination's.
-template <class Word, unsigned Side>
-__global__ void __launch_bounds__(threads_per_block) transpose_kernel(const move_work work) {
-  __shared__ Word tile[Side][Side + 1];  // the odd column keeps a column's words in different banks
-  constexpr unsigned rows_at_once = threads_per_block / Side;
-  unsigned index = blockIdx.x;
-  const move_work::axis written = work.axes[0];
-  const move_work::axis read = work.axes[1];
-  const unsigned w = written.extent.split(index) * Side;
-  const unsigned r = read.extent.split(index) * Side;
-  std::ptrdiff_t from = w * written.from + r * read.from;
-  std::ptrdiff_t to = w * written.to + r * read.to;
-  for (unsigned a = 2; a < work.rank; ++a) {
-    const unsigned i = work.axes[a].extent.split(index);
-    from += i * work.axes[a].from;
-    to += i * work.axes[a].to;
-  }
-  const unsigned x = threadIdx.x % Side;
-  const unsigned y = threadIdx.x / Side;
-  Word values[Side / rows_at_once] = {};
-  for (unsigned k = 0; k < Side / rows_at_once; ++k) {
-    const unsigned row = y + k * rows_at_once;
-    if (w + row >= work.sides[0] || r + x >= work.sides[1]) continue;
-    values[k] = *reinterpret_cast<const Word*>(work.from + (from + row * written.from + x * read.from));
-  }
-  for (unsigned k = 0; k < Side / rows_at_once; ++k) tile[y + k * rows_at_once][x] = values[k];
-  __syncthreads();
-  for (unsigned k = 0; k < Side / rows_at_once; ++k) {
-    const unsigned row = y + k * rows_at_once;
-    if (w + x >= work.sides[0] || r + row >= work.sides[1]) continue;
-    *reinterpret_cast<Word*>(work.to + (to + x * written.to + row * read.to)) = tile[x][row];
-  }
+template <int = 0>
+__global__ void realign_kernel(const move_work work) {
+  move_realigned(work, blockIdx.x);
+}
+
+template <class Word, bool Grouped>
+__global__ void __launch_bounds__(tile_work::threads) transpose_kernel(const tile_work work) {
+  __shared__ tile_memory memory;
+  move_tile<Word, Grouped>(work, blockIdx.x, memory);
 }
 
 template <class Work>
@@ -143,17 +96,18 @@ HIPBUF_DETAIL_REGISTRATION kernel_registration<kernel_table> kernels_of_this_fil
                                          pack_kernel<word<4>, words_per_thread>, pack_kernel<word<8>, words_per_thread>,
                                          pack_kernel<word<16>, words_per_thread>};
           const move_kernel single[] = {pack_kernel<word<8>, 1>, pack_kernel<word<16>, 1>};
+          if (work.realigned_run != 0) return launch_work(realign_kernel<>, work.blocks(), threads_per_block, work, stream);
           const bool is_short = work.word_bytes >= 8 && work.count <= 1U << 19U;
           return launch_work(is_short ? single[work.word_bytes / 16] : several[std::countr_zero(work.word_bytes)],
-                             (work.count - 1) / (threads_per_block * (is_short ? 1 : words_per_thread)) + 1,
-                             threads_per_block, work, stream);
+                             is_short ? (work.count - 1) / threads_per_block + 1 : work.blocks(), threads_per_block,
+                             work, stream);
         },
-        [](const move_work& work, hipStream_t stream) {
-          const move_kernel by_size[] = {
-              transpose_kernel<word<1>, tile_side(1)>, transpose_kernel<word<2>, tile_side(2)>,
-              transpose_kernel<word<4>, tile_side(4)>, transpose_kernel<word<8>, tile_side(8)>,
-              transpose_kernel<word<16>, tile_side(16)>};
-          return launch_work(by_size[std::countr_zero(work.word_bytes)], work.count, threads_per_block, work, stream);
+        [](const tile_work& work, hipStream_t stream) {
+          void (*const by_kind[])(tile_work) = {transpose_kernel<word<1>, false>, transpose_kernel<word<2>, false>,
+                                                transpose_kernel<word<4>, false>, transpose_kernel<word<8>, false>,
+                                                transpose_kernel<word<16>, false>, transpose_kernel<word<1>, true>,
+                                                transpose_kernel<word<2>, true>};
+          return launch_work(by_kind[work.kind()], work.tiles, tile_work::threads, work, stream);
         },
         query_kernels_usable,
     });

@@ -18,7 +18,7 @@ inline void copy_by_kernel(const kernel_table& kernels, std::byte* to, const std
   const std::size_t limit = word << 30U;  // the kernel counts in 31 bits
   for (std::size_t done = 0; done < bytes; done += limit) {
     const std::size_t words = std::min(limit, bytes - done) / word;
-    move_work work{from + done, to + done, static_cast<unsigned>(word), 1, static_cast<unsigned>(words), {}, {}};
+    move_work work{from + done, to + done, static_cast<unsigned>(word), 0, 1, static_cast<unsigned>(words), {}};
     work.axes[0] = {divisor(words), as_signed(word), as_signed(word)};
     check_call(kernels.pack(work, s.native), "launching a copy kernel", where);
   }

@@ -147,18 +147,6 @@ inline std::size_t word_size(const copy_shape& s) noexcept {
   return bits & -bits;
 }
 
-/// The axis that a transpose reads along, or 0 if a simplified copy gains nothing from tiles.
-inline std::size_t transposed_axis(const copy_shape& s) noexcept {
-  constexpr std::size_t shortest_side = 8;
-  if (s.rank < 2 || s.run != word_size(s) || s.axes[0].extent < shortest_side) return 0;
-  std::size_t best = 0;
-  for (std::size_t i = 1; i < s.rank; ++i) {
-    const std::size_t step = magnitude(s.axes[i].from);
-    if (s.axes[i].extent >= shortest_side && step != 0 && step < magnitude(s.axes[best].from)) best = i;
-  }
-  return magnitude(s.axes[best].from) <= 2 * s.run ? best : 0;
-}
-
 /// How to spell a simplified copy in calls of hipMemcpy2D and hipMemcpy3D. Other axes are looped over.
 struct pitched_plan {
   static constexpr std::size_t none = max_rank;
@@ -221,8 +209,7 @@ enum class route : std::uint8_t {
 enum class method : std::uint8_t {
   linear,     ///< One contiguous copy.
   pitched,    ///< hipMemcpy2D and hipMemcpy3D.
-  pack,       ///< A kernel that moves words.
-  transpose,  ///< A kernel that moves tiles.
+  kernel,
   relay,      ///< Packed in scratch memory on the device, and contiguous over the link.
   staged,     ///< Packed on the host, through pinned slots.
   host_loop,
@@ -239,7 +226,7 @@ inline method choose_method(const copy_shape& s, route path, bool has_kernels) n
     // A kernel writes over the link as fast as a copy engine, but reads more slowly once rows and calls are long.
     if (s.run >= kibibyte && s.bytes() / pitched_plan(s, true).calls >= 16 * mebibyte) return method::pitched;
   }
-  return transposed_axis(s) != 0 ? method::transpose : method::pack;
+  return method::kernel;
 }
 
 }  // namespace hipbuf::inline HIPBUF_RELEASE::detail

@@ -53,7 +53,7 @@ inline void move_directly(const copy_shape& s, hipMemcpyKind kind, const stream_
   const route over_link = kind == hipMemcpyDeviceToHost ? route::to_pinned : route::from_pinned;
   const route path = kind == hipMemcpyDeviceToDevice ? route::within_device : over_link;
   const method way = choose_method(s, path, kernels != nullptr);
-  if (way == method::pack || way == method::transpose) return move_by_kernel(*kernels, s, stream, where);
+  if (way == method::kernel) return move_by_kernel(*kernels, s, stream, where);
   move_pitched(s, kind, stream, where);
 }
 

@@ -4,7 +4,8 @@
 #include <algorithm>
 #include <cstring>
 #include <hipbuf/detail/copy/linear_copy.hpp>
-#include <hipbuf/detail/copy/plan.hpp>
+#include <hipbuf/detail/copy/tile_plan.hpp>
+#include <hipbuf/detail/copy/word_plan.hpp>
 
 namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
@@ -52,40 +53,12 @@ inline void move_on_host(const copy_shape& s) noexcept {
   }
 }
 
-/// A simplified copy that is not too long for one launch, as a kernel takes it: in tiles unless `across` is 0.
-inline move_work work_of(const copy_shape& s, std::size_t across) noexcept {
-  const std::size_t word = word_size(s);
-  move_work work{s.from, s.to, static_cast<unsigned>(word), 0, 1, {}, {}};
-  const auto add_axis = [&](std::size_t extent, std::ptrdiff_t from, std::ptrdiff_t to) {
-    work.axes[work.rank++] = {divisor(extent), from, to};
-    work.count *= static_cast<unsigned>(extent);
-  };
-  if (s.run != word) add_axis(s.run / word, as_signed(word), as_signed(word));
-  for (std::size_t i = 0; i < s.rank; ++i) {
-    const bool swapped = across != 0 && (i == 1 || i == across);  // the axis that is read along comes second
-    const copy_shape::axis& a = s.axes[swapped ? 1 + across - i : i];
-    const bool tiled = across != 0 && i < 2;
-    if (tiled) work.sides[i] = static_cast<unsigned>(a.extent);
-    add_axis(tiled ? divide_up(a.extent, tile_side(word)) : a.extent, a.from, a.to);
-  }
-  if (work.rank == 0) add_axis(1, 0, 0);
-  return work;
-}
-
-inline void launch_move(const kernel_table& kernels, const copy_shape& s, const stream_info& stream, call_site where) {
-  const std::size_t across = transposed_axis(s);
-  check_call((across != 0 ? kernels.transpose : kernels.pack)(work_of(s, across), stream.native),
-             "launching a copy kernel", where);
-}
-
 /// Moves memory that the stream's device can reach on both sides.
 inline void move_by_kernel(const kernel_table& kernels, const copy_shape& s, const stream_info& stream,
                            call_site where) {
-  // The kernels count in 31 bits, and AMD counts threads in 32 however ragged the tiles are.
-  const std::size_t limit = word_size(s) << (transposed_axis(s) != 0 ? 28 : 30);
-  if (s.bytes() <= limit) return launch_move(kernels, s, stream, where);
-  const pieces launches(s, limit);
-  for (std::size_t p = 0; p < launches.size(); ++p) launch_move(kernels, launches[p].simplified(), stream, where);
+  constexpr const char* what = "launching a copy kernel";
+  if (const auto tiles = plan_tiles(s)) return check_call(kernels.transpose(*tiles, stream.native), what, where);
+  each_move(s, [&](const move_work& work) { check_call(kernels.pack(work, stream.native), what, where); });
 }
 
 /// Whether either side of a copy lies in more than one mapping of virtual memory.

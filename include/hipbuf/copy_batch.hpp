@@ -14,8 +14,8 @@ namespace hipbuf::inline HIPBUF_RELEASE {
 ///
 /// It is move-only, and threads may run it together. Once it has run, changing or destroying it waits for the device.
 ///
-/// Each run looks again at a plain host range,
-/// which may have been pinned since. Without the library's kernels, every member is copied by itself.
+/// Each run looks again at a plain host range, which may have been pinned since. Without the library's kernels, every
+/// member is copied by itself.
 class copy_batch {
  public:
   /// An empty batch. It calls nothing.

@@ -12,7 +12,8 @@ using buffer = hipbuf::device_buffer<unsigned char>;
 /// The last axis of a layout of bytes is that of an element's bytes.
 constexpr std::size_t last = layout::rank - 1;
 
-/// An array whose axes lie in `order`, from the fastest. Some have ghost cells, and now and then a step or run backwards.
+/// An array whose axes lie in `order`, from the fastest. Some have ghost cells, and now and then a step or run
+/// backwards.
 layout array_in(testing::dice& roll, const layout::sizes& extents, const std::vector<std::size_t>& order, bool plain) {
   layout a{extents};
   a.strides[last] = 1;
@@ -46,7 +47,7 @@ struct trial {
   buffer source, destination;
 };
 
-trial random_permutation(std::size_t seed) {
+trial random_permutation(std::size_t seed, std::size_t least_bytes = 8'000) {
   testing::dice roll(seed);
   const std::size_t elements[] = {1, 2, 4, 8, 16, 24, 1, 2, 3, 6};
   const std::size_t rank = 2 + roll.below(6);
@@ -54,7 +55,7 @@ trial random_permutation(std::size_t seed) {
   layout::sizes extents;
   extents.fill(1);
   extents[last] = elements[seed % std::size(elements)];
-  std::size_t left = (8'000 + roll.below(testing::sized(90'000, 30'000))) / extents[last];
+  std::size_t left = (least_bytes + roll.below(testing::sized(90'000, 30'000))) / extents[last];
   for (std::size_t axis = 0; axis < rank; ++axis) {
     const auto even = static_cast<std::size_t>(std::pow(left, 1.0 / static_cast<double>(rank - axis)));
     const std::size_t n = axis + 1 == rank ? left : roll.one_in(3) ? 2 + roll.below(6) : 2 + roll.below(2 * even + 1);
@@ -66,13 +67,25 @@ trial random_permutation(std::size_t seed) {
   roll.shuffle(order);
   layout from = array_in(roll, extents, order, powers_of_two);
   if (roll.one_in(12)) from.strides[roll.below(rank)] = roll.one_in(2) ? 0 : from.strides[order[0]];
-  roll.shuffle(order);
+  if (!roll.one_in(6)) roll.shuffle(order);
   return {from, array_in(roll, extents, order, powers_of_two), seed};
 }
 
 TEST_CASE("random permutations of ranks 2 to 7 copy as a loop does") {
-  for (std::size_t seed = 0; seed < testing::sized(160, 30); ++seed) {
+  for (std::size_t seed = 0; seed < (hipbuf::platform() == "simulator" ? 60 : testing::sized(300, 30)); ++seed) {
     trial t = random_permutation(seed);
+    CAPTURE(seed, t.from.text(), t.to.text());
+    hipbuf::copy(t.source_view(), t.destination_view());
+    REQUIRE(t.is_done());
+  }
+}
+
+TEST_CASE("large permutations, whose tiles are large and chosen by their cost, copy as a loop does", "[large-copies]") {
+  // Tiles fill the shared memory once there are 256 of them.
+  const std::size_t least_bytes =
+      hipbuf::platform() == "simulator" ? 1'100'000 : 260 * hipbuf::detail::tile_work::capacity;
+  for (std::size_t seed = 0; seed < (hipbuf::platform() == "simulator" ? 4 : testing::sized(20, 3)); ++seed) {
+    trial t = random_permutation(seed, least_bytes);
     CAPTURE(seed, t.from.text(), t.to.text());
     hipbuf::copy(t.source_view(), t.destination_view());
     REQUIRE(t.is_done());

@@ -37,7 +37,7 @@ class block_table {
   void launch(hipError_t (*kernel)(const batch_work<Work>&, std::size_t, hipStream_t), const stream_info& s,
               call_site where) const {
     // AMD counts threads in 32 bits.
-    constexpr std::size_t most = UINT32_MAX / std::max(threads_per_block, tile_work::threads);
+    constexpr std::size_t most = UINT32_MAX / threads_per_block;
     for (std::size_t done = 0; done < uploaded_blocks_; done += most) {
       check_call(kernel({uploaded_.moves, uploaded_.blocks + done}, std::min(most, uploaded_blocks_ - done), s.native),
                  "launching a batch", where);

@@ -96,17 +96,18 @@ HIPBUF_DETAIL_REGISTRATION kernel_registration<kernel_table> kernels_of_this_fil
                                          pack_kernel<word<4>, words_per_thread>, pack_kernel<word<8>, words_per_thread>,
                                          pack_kernel<word<16>, words_per_thread>};
           const move_kernel single[] = {pack_kernel<word<8>, 1>, pack_kernel<word<16>, 1>};
-          if (work.realigned_run != 0) return launch_work(realign_kernel<>, work.blocks(), threads_per_block, work, stream);
+          if (work.realigned_run != 0)
+            return launch_work(realign_kernel<>, work.blocks(), threads_per_block, work, stream);
           const bool is_short = work.word_bytes >= 8 && work.count <= 1U << 19U;
           return launch_work(is_short ? single[work.word_bytes / 16] : several[std::countr_zero(work.word_bytes)],
                              is_short ? (work.count - 1) / threads_per_block + 1 : work.blocks(), threads_per_block,
                              work, stream);
         },
         [](const tile_work& work, hipStream_t stream) {
-          void (*const by_kind[])(tile_work) = {transpose_kernel<word<1>, false>, transpose_kernel<word<2>, false>,
-                                                transpose_kernel<word<4>, false>, transpose_kernel<word<8>, false>,
+          void (*const by_kind[])(tile_work) = {transpose_kernel<word<1>, false>,  transpose_kernel<word<2>, false>,
+                                                transpose_kernel<word<4>, false>,  transpose_kernel<word<8>, false>,
                                                 transpose_kernel<word<16>, false>, transpose_kernel<word<1>, true>,
-                                                transpose_kernel<word<2>, true>};
+                                                transpose_kernel<word<2>, true>,   transpose_kernel<word<4>, true>};
           return launch_work(by_kind[work.kind()], work.tiles, tile_work::threads, work, stream);
         },
         query_kernels_usable,

@@ -207,11 +207,11 @@ enum class route : std::uint8_t {
 };
 
 enum class method : std::uint8_t {
-  linear,     ///< One contiguous copy.
-  pitched,    ///< hipMemcpy2D and hipMemcpy3D.
+  linear,   ///< One contiguous copy.
+  pitched,  ///< hipMemcpy2D and hipMemcpy3D.
   kernel,
-  relay,      ///< Packed in scratch memory on the device, and contiguous over the link.
-  staged,     ///< Packed on the host, through pinned slots.
+  relay,   ///< Packed in scratch memory on the device, and contiguous over the link.
+  staged,  ///< Packed on the host, through pinned slots.
   host_loop,
 };
 

@@ -3,13 +3,8 @@
 // long rows on both sides.
 #pragma once
 
+#include <hipbuf/detail/base/platform.hpp>
 #include <hipbuf/detail/copy/move_work.hpp>
-
-#ifndef TUNE_THREADS
-#define TUNE_THREADS 256
-#define TUNE_CAPACITY 16384
-#define TUNE_FLIGHT 64
-#endif
 
 namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
@@ -21,7 +16,11 @@ struct small_divisor {
   explicit small_divisor(std::size_t d) noexcept : magic(static_cast<unsigned>(UINT32_MAX / d + 1)) {}
 
   [[nodiscard]] HIPBUF_DETAIL_HOST_DEVICE unsigned of(unsigned n) const noexcept {
+#ifdef __CUDA_ARCH__
+    return __umulhi(n, magic);  // which nvcc does not find by itself
+#else
     return static_cast<unsigned>(std::uint64_t{n} * magic >> 32U);
+#endif
   }
 };
 
@@ -46,6 +45,8 @@ struct tile_walk {
 /// Moves the words of each line of shared memory among its banks, so that a column does not lie in one.
 struct bank_shuffle {
   static constexpr unsigned line_bytes = 128;
+  /// Beyond it, the upper one of two offsets that share a register would reach the lower one.
+  static constexpr unsigned longest_shift = 9;
 
   unsigned shift;
   unsigned mask;
@@ -56,10 +57,13 @@ struct bank_shuffle {
 };
 
 struct tile_work {
-  static constexpr unsigned threads = TUNE_THREADS;
-  static constexpr unsigned capacity = TUNE_CAPACITY;  ///< In bytes.
-  static constexpr unsigned group = 4;
-  static constexpr unsigned most_columns = 256;
+  static constexpr unsigned threads = threads_per_block;
+  /// In bytes. It leaves room for three blocks in AMD's 64 KiB of shared memory, and for five in NVIDIA's.
+  static constexpr unsigned capacity = on_nvidia ? 32768 : 16384;
+  static constexpr unsigned longest_period = threads - 7;  ///< So that one pass of the threads lists its groups.
+
+  /// How many words of a size are written at once, in a grouped copy.
+  HIPBUF_DETAIL_HOST_DEVICE static constexpr unsigned group_of(std::size_t word) noexcept { return word < 4 ? 8 : 4; }
 
   /// Along an axis, the last tile is moved back until it is whole. What it shares with its neighbour is copied twice.
   struct axis {
@@ -80,7 +84,7 @@ struct tile_work {
   const std::byte* from;
   std::byte* to;
   unsigned word_bytes;
-  /// Words of 1 or 2 bytes are read 16 bytes at a time, and written in groups. The walks then count rows and give
+  /// Words of up to 4 bytes are read 16 bytes at a time, and written in groups. The walks then count rows and give
   /// bytes. Otherwise they count words, and give words in the array.
   bool grouped;
   bank_shuffle shuffle;
@@ -88,8 +92,10 @@ struct tile_work {
   unsigned rank;
 
   // Only for a grouped copy:
-  const std::byte* lowest;  ///< With `highest`, the bytes of the source that may be read.
-  const std::byte* highest;
+  std::ptrdiff_t begin;  ///< With `end`, the bytes that may be read, counted from `from`.
+  std::ptrdiff_t end;
+  int tile_begin;  ///< The same of a tile, from its first word.
+  int tile_end;
   row read_row;
   row written_row;
   /// The words of a written row lie in the tile in a pattern that repeats, `period_bytes` further on.
@@ -104,7 +110,8 @@ struct tile_work {
 
   /// Which kernel it takes.
   [[nodiscard]] HIPBUF_DETAIL_HOST_DEVICE unsigned kind() const noexcept {
-    return grouped ? 4 + word_bytes : word_bytes == 16 ? 4 : word_bytes == 8 ? 3 : word_bytes / 2;
+    const unsigned size = word_bytes < 8 ? word_bytes / 2 : 2 + word_bytes / 8;
+    return grouped ? 5 + size : size;
   }
 };
 

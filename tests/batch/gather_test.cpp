@@ -101,6 +101,19 @@ TEST_CASE("a bad index of an _async form is thrown once, by any next wait for it
   CHECK_REFUSED(bounds_error, "scatter_async was given the index 7 at position 1", s.synchronize());
 }
 
+TEST_CASE("bad indices on two streams are each thrown, though one was thrown first") {
+  const hipbuf::stream streams[] = {testing::non_blocking(), testing::non_blocking()};
+  const ints values = to_device(counting(4)), indices = to_device(std::vector{5, 6});
+  ints packed(2);
+  for (std::size_t i = 0; i < 2; ++i) {
+    hipbuf::gather_async(values, indices.subspan(i, 1), packed.subspan(i, 1), streams[i]);
+    hipbuf::check(hipStreamSynchronize(streams[i].native()));
+  }
+  CHECK_REFUSED(bounds_error, "the index 6", streams[1].synchronize());
+  CHECK_NOTHROW(streams[1].synchronize());
+  CHECK_REFUSED(bounds_error, "the index 5", streams[0].synchronize());
+}
+
 TEST_CASE("a bad index on a stream that is never waited for goes to the error handler") {
   ints values = to_device(counting(4)), packed(1);
   const ints indices = to_device(std::vector{-3});

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <hipbuf/detail/base/map.hpp>
 #include <hipbuf/detail/base/on_use.hpp>
 #include <hipbuf/detail/batch/kernel_table.hpp>
 #include <hipbuf/detail/batch/own_memory.hpp>
@@ -25,8 +26,9 @@ namespace hipbuf::inline HIPBUF_RELEASE::detail {
 /// Where kernels leave a fault. Its device is current when it is made.
 class fault_slot {
  public:
-  fault_slot(int device, call_site where)
+  fault_slot(int device, handle any_raised, call_site where)
       : device_(device),
+        any_raised_(std::move(any_raised)),
         claim_(allocate_own(memory_kind::device, sizeof(fault_claim), device, where)),
         notice_(allocate_own(memory_kind::pinned, sizeof(fault_notice), device, where)) {
     reset(where);
@@ -45,7 +47,8 @@ class fault_slot {
     for (unsigned part = 0; part < 3; ++part)
       left.least[part] = position << bits | (index >> part * bits & ((1U << bits) - 1));
     copy_now(claim(), &left, sizeof left, hipMemcpyHostToDevice, device_, where);
-    *notice() = {call, is_signed, 1};
+    *notice() = {call, is_signed, 1, any_raised()};
+    __atomic_store_n(any_raised(), 1, __ATOMIC_SEQ_CST);
   }
 
   /// Throws the fault that is raised, and is ready for the next.
@@ -78,10 +81,13 @@ class fault_slot {
     fault_claim none{};
     std::memset(&none, 0xFF, sizeof none);
     copy_now(claim(), &none, sizeof none, hipMemcpyHostToDevice, device_, where);
-    *notice() = {};
+    *notice() = {{}, false, 0, any_raised()};
   }
 
+  [[nodiscard]] unsigned* any_raised() const noexcept { return static_cast<unsigned*>(any_raised_.get()); }
+
   int device_;
+  handle any_raised_;
   handle claim_;
   handle notice_;
   std::optional<fault_claim> found_;  ///< Read by a `raise` that then failed.
@@ -99,9 +105,12 @@ class fault_slots final : public service {
                             : s.foreign()          ? audience::foreign_streams
                                                    : audience::stream;
     std::unique_lock lock(lock_);
-    for (const auto& each : all_) {
-      const bool same = wanted == audience::stream ? each->stream == s : each->device() == s.device;
-      if (!each->lent && !each->was_lent && each->heard_by == wanted && same) return each;
+    for (auto each = all_.begin(); each != all_.end(); ++each) {
+      const fault_slot& slot = **each;
+      const bool same = wanted == audience::stream ? slot.stream == s : slot.device() == s.device;
+      if (slot.lent || slot.was_lent || slot.heard_by != wanted || !same) continue;
+      std::rotate(all_.begin(), each, each + 1);  // ahead of those that graphs hold
+      return all_.front();
     }
     std::shared_ptr<fault_slot> slot = vacant(s.device, lock, where);
     slot->heard_by = wanted;
@@ -133,8 +142,14 @@ class fault_slots final : public service {
 
   void raise_for(const stream_info& waited, bool whole_device, call_site where) {
     const std::lock_guard lock(lock_);
+    const auto found = any_raised_.find(waited.device);
+    auto* const any = found != any_raised_.end() ? static_cast<unsigned*>(found->second.get()) : nullptr;
+    if (any == nullptr || __atomic_load_n(any, __ATOMIC_ACQUIRE) == 0) return;
+    __atomic_store_n(any, 0, __ATOMIC_SEQ_CST);
     for (const auto& each : all_) {
-      if (each->device() != waited.device || each->heard_by == audience::nobody || !each->is_raised()) continue;
+      if (each->device() != waited.device || !each->is_raised()) continue;
+      __atomic_store_n(any, 1, __ATOMIC_SEQ_CST);
+      if (each->heard_by == audience::nobody) continue;
       const bool covered = whole_device || each->heard_by == audience::every_stream || each->stream == waited ||
                            (waited.native == nullptr && each->stream.ordinary) ||
                            (waited.foreign() && each->heard_by == audience::foreign_streams);
@@ -147,6 +162,7 @@ class fault_slots final : public service {
     std::vector<std::shared_ptr<fault_slot>> dying = all_;
     std::erase_if(all_, [](const auto& each) { return !each->lent; });
     std::erase_if(dying, [](const auto& each) { return each->lent; });
+    const map<int, handle> words = all_.empty() ? std::exchange(any_raised_, {}) : map<int, handle>();
     lock.unlock();
     for (const auto& each : dying) {
       const device_scope scope(each->device(), {});
@@ -164,14 +180,26 @@ class fault_slots final : public service {
       each->was_lent = false;
       return each;
     }
+    const auto found = any_raised_.find(device);
+    handle any = found != any_raised_.end() ? found->second : handle();
     lock.unlock();  // a shortage of memory may close streams, which look here
-    auto fresh = std::make_shared<fault_slot>(device, where);
+    if (!any) any = first_word(device, where);
+    auto fresh = std::make_shared<fault_slot>(device, std::move(any), where);
     lock.lock();
     return all_.emplace_back(std::move(fresh));
   }
 
+  /// The device's `any_raised`, which another thread may be making too.
+  handle first_word(int device, call_site where) {
+    const handle made = allocate_own(memory_kind::pinned, sizeof(unsigned), device, where);
+    *static_cast<unsigned*>(made.get()) = 0;
+    const std::lock_guard lock(lock_);
+    return any_raised_.try_emplace(device, made).first->second;
+  }
+
   std::mutex lock_;
   std::vector<std::shared_ptr<fault_slot>> all_;
+  map<int, handle> any_raised_;  ///< By device: see fault_notice.
 };
 
 template <class = on_use>

@@ -40,6 +40,7 @@ struct fault_notice {
   faulty_call call;
   bool negative_possible;
   unsigned raised;
+  unsigned* any_raised;  ///< Set after `raised`. The device's notices share it, so that a wait looks at one word.
 };
 
 struct index_work {

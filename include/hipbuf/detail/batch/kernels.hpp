@@ -54,8 +54,10 @@ __global__ void __launch_bounds__(tile_work::threads) batch_transpose_kernel(con
       return move_tile<word<16>, false>(move, mine.block, memory);
     case 5:
       return move_tile<word<1>, true>(move, mine.block, memory);
-    default:
+    case 6:
       return move_tile<word<2>, true>(move, mine.block, memory);
+    default:
+      return move_tile<word<4>, true>(move, mine.block, memory);
   }
 }
 
@@ -83,6 +85,8 @@ __device__ __forceinline__ void leave_fault(const index_work& work, unsigned lon
   work.notice->negative_possible = work.is_signed;
   __threadfence_system();
   *static_cast<volatile unsigned*>(&work.notice->raised) = 1;
+  __threadfence_system();
+  *static_cast<volatile unsigned*>(work.notice->any_raised) = 1;
 }
 
 template <class Word>

@@ -2,6 +2,7 @@
 #include <hipbuf/detail/copy/kernel_table.hpp>
 #include <hipbuf/detail/copy/plan.hpp>
 #include <hipbuf/detail/view/overlap.hpp>
+#include <hipbuf/detail/view/section_index.hpp>
 
 #include "support/layouts.hpp"
 #include "support/testing.hpp"
@@ -174,6 +175,46 @@ TEST_CASE("the method suits the shape, the route and whether there are kernels")
   CHECK(detail::choose_method(face, route::with_pageable, true) == method::staged);
   CHECK(detail::choose_method(face, route::between_devices, true) == method::relay);
   CHECK(detail::choose_method(face, route::within_host, true) == method::host_loop);
+}
+
+TEST_CASE("an index of sections offers every one that another overlaps") {
+  bytes memory(1 << 16);
+  std::size_t overlaps = 0;
+  for (std::size_t seed = 0; seed < 60; ++seed) {
+    testing::dice roll(seed);
+    detail::section_index<> index;
+    std::vector<layout> members;
+    for (std::size_t n = 0; n < 30; ++n) {
+      const bool is_like_another = n != 0 && roll.one_in(2);
+      layout a = is_like_another
+                     ? members[roll.below(n)]
+                     : testing::random_tangle(roll, testing::random_extents(roll, 3, 24), 1 + roll.below(4));
+      a.start = roll.below(std::size_t{16} << seed % 10);
+      const bool written = n % 3 != 0;
+      std::vector<bool> offered(n);
+      index.each_near(section_in(memory, a), written, [&](std::size_t i) { offered.at(i) = true; });
+      for (std::size_t i = 0; i < n; ++i) {
+        if ((!written && i % 3 == 0) || !testing::naive_overlap(a, members[i])) continue;
+        CAPTURE(seed, a.text(), members[i].text());
+        REQUIRE(offered[i]);
+        ++overlaps;
+      }
+      index.add(section_in(memory, a), written, n);
+      members.push_back(a);
+    }
+  }
+  CHECK(overlaps > 1000);
+}
+
+TEST_CASE("an index of a matrix's columns offers only the column that is asked for") {
+  bytes memory(1 << 16);
+  const auto matrix = hipbuf::view(memory, 16, 4096);
+  detail::section_index<> index;
+  for (std::size_t j = 0; j < 4096; ++j) index.add(detail::section_of(matrix.slice(hipbuf::whole, j)), true, j);
+  std::vector<std::size_t> offered;
+  index.each_near(detail::section_of(matrix.slice(hipbuf::whole, 1234)), true,
+                  [&](std::size_t j) { offered.push_back(j); });
+  CHECK(offered == std::vector<std::size_t>{1234});
 }
 
 TEST_CASE("the verdicts on overlap and repeats are those of a search through every element") {

@@ -8,6 +8,7 @@
 #include <hipbuf/detail/batch/block_table.hpp>
 #include <hipbuf/detail/copy/section_copy.hpp>
 #include <hipbuf/detail/memory/kept_access.hpp>
+#include <hipbuf/detail/view/section_index.hpp>
 #include <memory>
 #include <mutex>
 #include <vector>
@@ -26,12 +27,11 @@ class batch final : public batch_members {
     const std::size_t before = sides_.size();
     try {
       for (const access& a : pair) {
+        index_.add(a.memory, a.writes, sides_.size());
         sides_.push_back(kept_.emplace_back(a));
-        bounds_.push_back({a.memory.begin(), a.memory.end()});
       }
     } catch (...) {
       sides_.resize(before);
-      bounds_.resize(before);
       throw;
     }
     summary_.clear();
@@ -70,17 +70,14 @@ class batch final : public batch_members {
   };
 
   void require_apart(const access& fresh, const call_options& how) const {
-    const std::byte* const begin = fresh.memory.begin();
-    const std::byte* const end = fresh.memory.end();
-    for (std::size_t i = 0; i < sides_.size(); ++i) {
-      if (bounds_[i].second <= begin || end <= bounds_[i].first || (!fresh.writes && !sides_[i].writes)) continue;
-      const verdict v = overlap(sides_[i].memory, fresh.memory, overlap_budget);
-      if (v == verdict::no) continue;
+    index_.each_near(fresh.memory, fresh.writes, [&](std::size_t i) {
+      const verdict v = i < sides_.size() ? overlap(sides_[i].memory, fresh.memory, overlap_budget) : verdict::no;
+      if (v == verdict::no) return;
       require_current({sides_[i].memory}, how);
       fail<bounds_error>(how.where, "the %s to add %s the %s of member %zu, and the copies of a batch have no order",
                          fresh.writes ? "destination" : "source", v == verdict::yes ? "overlaps" : "may overlap",
                          sides_[i].writes ? "destination" : "source", i / 2);
-    }
+    });
   }
 
   /// Tracking needs only one access to each allocation.
@@ -183,8 +180,8 @@ class batch final : public batch_members {
 
   std::deque<kept_access> kept_;
   std::vector<access> sides_;  ///< The source and then the destination of each member.
-  std::vector<std::pair<const std::byte*, const std::byte*>> bounds_;
-  std::mutex lock_;  ///< Guards the making of the rest.
+  section_index<> index_;      ///< Of `sides_`. An `add` that failed may have left a number too many.
+  std::mutex lock_;            ///< Guards the making of the rest.
   std::vector<access> summary_;
   map<int, plan> plans_;                 ///< By device.
   std::vector<handle> captured_tables_;  ///< A graph of raw HIP's may read these.

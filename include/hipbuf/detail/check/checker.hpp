@@ -65,8 +65,7 @@ class checker final : public observer, public service {
   [[gnu::cold]] void calling_back(const stream_info& s, call_site where) override {
     const std::lock_guard lock(lock_);
     // The function may write to an upload's memory, or tell the program that the upload is complete.
-    const access anything{{}, true};
-    for (const auto& [base, record] : watched_) verify_uploads(*state_of(*record), &anything, where);
+    uploads_.each_oldest([&](watch_link& upload) { verify(static_cast<past_access&>(upload), true, where); });
     if (s.foreign()) {
       foreign_callbacks_ = true;
     } else {
@@ -100,10 +99,10 @@ class checker final : public observer, public service {
     if (!mark || point_of(mark).captured) return;
     const std::lock_guard lock(lock_);
     time_.host_waited(point_of(mark).reached);
-    for (auto each = watched_.begin(); each != watched_.end();) {
-      const allocation& record = *(each++)->second;
-      if (!verify_uploads(*state_of(record), nullptr, where)) watched_.erase(record);
-    }
+    uploads_.each_oldest([&](watch_link& link) {
+      auto& upload = static_cast<past_access&>(link);
+      if (time_.complete(upload.when)) verify(upload, true, where);
+    });
   }
 
   [[gnu::cold]] void closed(const stream_info& s) override { host_waited(mark(s, false), {}); }
@@ -144,7 +143,7 @@ class checker final : public observer, public service {
     const std::lock_guard lock(lock_);
     if (record.made_in != &process() || record.observed == nullptr) return;
     const access anything{{}, true};
-    verify_uploads(*state_of(record), &anything, where);
+    verify_uploads(*state_of(record), anything, where);
     state_of(record)->unseen_writes = true;
   }
 
@@ -194,9 +193,8 @@ class checker final : public observer, public service {
     std::unique_lock lock(lock_);
     buffer_state& s = *state_of(record);
     const access anything{{}, true};
-    or_report([&] { verify_uploads(s, &anything, where); });
+    or_report([&] { verify_uploads(s, anything, where); });
     if (!plain && record.kind == memory_kind::device) or_report([&] { require_known_users(record, where); });
-    watched_.erase(record);
     const bool guarded = s.guarded;
     const buffer_info buffer = buffers_.leave(record, where);
     lock.unlock();
@@ -276,7 +274,7 @@ class checker final : public observer, public service {
     for (const access& a : op.accesses) {
       buffer_state* const s = buffer_of(op, a);
       if (s == nullptr) continue;
-      verify_uploads(*s, &a, op.where);
+      verify_uploads(*s, a, op.where);
       const auto covered = [&](timestamp when) { return order.covers(when); };
       if (followed && op.declared && !s->valid_from.empty() &&
           std::none_of(s->valid_from.begin(), s->valid_from.end(), covered)) {
@@ -372,28 +370,26 @@ class checker final : public observer, public service {
   }
 
   void start_watching(buffer_state& s, past_access& upload) {
-    allocation* const record = s.buffer.tag.record;
-    watched_.insert(*record);
+    upload.record = s.buffer.tag.record;
     upload.checksum = checksum_of(upload.memory);
-    upload.watched = true;
+    uploads_.add(upload, upload.when.slot);
   }
 
-  /// Checks the uploads that `coming` touches, which with no memory is all, or with null those that are complete.
-  /// Gives whether any is still watched.
-  bool verify_uploads(buffer_state& s, const access* coming, call_site where) {
-    bool more = false;
+  /// Checks a watched upload. After the `last` check its memory may change.
+  static void verify(past_access& upload, bool last, call_site where) {
+    const bool changed = checksum_of(upload.memory) != upload.checksum;
+    if (changed || last) upload.stop_watching();
+    if (changed) found_changed_upload(state_of(*upload.record)->buffer, upload, where);
+  }
+
+  /// Checks the uploads that `coming` touches, which with no memory is all.
+  static void verify_uploads(buffer_state& s, const access& coming, call_site where) {
+    const bool all = coming.memory.data == nullptr || coming.bare_pointer;
     for (past_access* p = s.accesses.latest(); p != nullptr; p = p->next) {
-      if (!p->watched) continue;
-      const bool due = coming == nullptr ? time_.complete(p->when)
-                                         : coming->memory.data == nullptr || coming->bare_pointer ||
-                                               overlap(p->memory, coming->memory, 10'000) != verdict::no;
-      const bool changed = due && checksum_of(p->memory) != p->checksum;
-      const bool settled = due && (changed || coming == nullptr || coming->writes);
-      p->watched = !settled;
-      if (changed) found_changed_upload(s.buffer, *p, where);
-      more = more || p->watched;
+      if (p->is_watched() && (all || overlap(p->memory, coming.memory, 10'000) != verdict::no)) {
+        verify(*p, coming.writes, where);
+      }
     }
-    return more;
   }
 
   /// The accesses of a copy are pairs of a source and a destination.
@@ -428,7 +424,7 @@ class checker final : public observer, public service {
   clocks time_;
   clocks captured_time_;  ///< The order within graphs, which says nothing of the streams that they were captured on.
   buffer_table buffers_;
-  address_index watched_;   ///< Pinned buffers that may have watched uploads.
+  watched_uploads uploads_;
   vector_clock callbacks_;  ///< The program's host functions.
   bool foreign_callbacks_ = false;
 };

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <hipbuf/detail/base/map.hpp>
 #include <hipbuf/detail/check/clocks.hpp>
+#include <hipbuf/detail/check/uploads.hpp>
 #include <hipbuf/detail/memory/operation.hpp>
 #include <hipbuf/detail/view/overlap.hpp>
 #include <utility>
@@ -15,7 +16,7 @@ namespace hipbuf::inline HIPBUF_RELEASE::detail::checking {
 inline bool share_bytes(const section& a, const section& b) noexcept { return overlap(a, b, 10'000) == verdict::yes; }
 
 /// An access that has been queued, with a copy of its section.
-struct past_access {
+struct past_access : watch_link {
   past_access(const operation& op, const access& a, timestamp m) noexcept
       : memory(a.memory),
         writes(a.writes),
@@ -53,7 +54,8 @@ struct past_access {
   const char* name;
   stream_info stream;
   call_site where;
-  bool watched = false;  ///< It uploads pinned memory, of which `checksum` was taken.
+  // While it is watched, as an upload of pinned memory:
+  const allocation* record = nullptr;
   std::size_t checksum = 0;
 
  private:

@@ -4,6 +4,8 @@
 
 #include <filesystem>
 #include <fstream>
+#include <future>
+#include <hipbuf/detail/copy/staging.hpp>
 #include <hipbuf/detail/copy/staging_trials.hpp>
 #include <thread>
 
@@ -188,6 +190,12 @@ TEST_CASE_METHOD(fixture, "pageable copies work when there is no pinned memory t
   CHECK(strided_round_trip());
   CHECK(sim::failed_call() == "hipHostMalloc");
   CHECK(hipGetLastError() == hipSuccess);
+}
+
+TEST_CASE_METHOD(fixture, "a copy does without the slots if their holder does not let go") {
+  const auto held = hipbuf::detail::the_stager().take_turn(0, {});
+  REQUIRE(held.owns_lock());
+  CHECK(std::async(std::launch::async, [&] { return round_trip() && strided_round_trip(); }).get());
 }
 
 TEST_CASE_METHOD(fixture, "pageable copies work when no thread can be started") {

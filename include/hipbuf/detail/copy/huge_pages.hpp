@@ -39,7 +39,7 @@ class huge_pages {
 inline void fault_in(void* fresh, std::size_t bytes, call_site where) {
   constexpr std::size_t six_threads_worth = 576 * kibibyte;  // more would only contend in the kernel
   huge_pages pages(static_cast<std::byte*>(fresh), bytes);
-  if (const auto turn = the_stager().take_turn(where)) {
+  if (const auto turn = the_stager().take_turn(0, where)) {
     the_stager().share_out(huge_pages::fault_in, &pages, pages.count(), std::min(bytes, six_threads_worth));
   }
 }

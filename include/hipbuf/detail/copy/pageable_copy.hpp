@@ -96,7 +96,7 @@ inline void copy_pageable(const operation& op, std::byte* to, const std::byte* f
     }
     done += n;
   };
-  if (const auto turn = the_stager().take_turn(op.where)) {
+  if (const auto turn = the_stager().take_turn(bytes, op.where)) {
     staging_trial& trial = staging_trials::of(upload, bytes);
     const std::optional<bool> asked = the_stager().asked();
     const auto wanted = [&] { return asked.value_or(!trial.is_over() || trial.stages()); };

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <chrono>
 #include <hipbuf/detail/base/environment.hpp>
 #include <hipbuf/detail/copy/staged_copy.hpp>
 #include <hipbuf/detail/copy/worker_pool.hpp>
@@ -12,20 +13,28 @@
 
 namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
-/// The process's ring and workers. One copy has them at a time; the others do without rather than wait, since the
-/// link is busy anyway and a wait would tie unrelated streams together.
+/// The process's ring and workers. One copy has them at a time, and keeps the link busy.
 class stager final : public service {
  public:
-  /// The members below `run` are for whoever holds this lock, which is not taken if another thread has it.
-  [[nodiscard]] std::unique_lock<std::mutex> take_turn(call_site where) {
+  /// The members below `run` are for whoever holds this lock. A copy of `bytes` waits for each holder about as long as
+  /// it would take without them, and then does without: the holder's stream may be waiting for this very thread.
+  [[nodiscard]] std::unique_lock<std::timed_mutex> take_turn(std::size_t bytes, call_site where) {
     std::unique_lock lock(lock_, std::try_to_lock);
-    if (lock.owns_lock()) read_settings(where);
+    const std::chrono::nanoseconds patience(bytes / slow_bytes_a_nanosecond);
+    for (unsigned waits = 0; !lock && waits < most_waits; ++waits) {
+      const unsigned holder = turns_;
+      // ThreadSanitizer does not follow a wait by the steady clock.
+      if (!lock.try_lock_until(std::chrono::system_clock::now() + patience) && holder == turns_) break;
+    }
+    if (!lock) return lock;
+    ++turns_;
+    read_settings(where);
     return lock;
   }
 
   /// Carries out `copy` and waits for it, or returns false with nothing done.
   bool run(const staged_copy& copy, const stream_info& s, call_site where) {
-    const auto turn = take_turn(where);
+    const auto turn = take_turn(copy.pieces * copy.piece_bytes, where);
     if (!turn || !has_ring(s, where)) return false;
     carry_out(copy, s, where);
     return true;
@@ -85,6 +94,8 @@ class stager final : public service {
   static constexpr std::size_t most_slots = 8;
   static constexpr std::size_t thread_share = 96 * kibibyte;  ///< The least that is worth waking a thread for.
   static constexpr std::size_t default_threads = 16;
+  static constexpr std::size_t slow_bytes_a_nanosecond = 4;
+  static constexpr unsigned most_waits = 64;
 
   void read_settings(call_site where) {
     if (threads_ != 0) return;
@@ -169,7 +180,8 @@ class stager final : public service {
     }
   }
 
-  std::mutex lock_;
+  std::timed_mutex lock_;
+  std::atomic<unsigned> turns_{0};
   worker_pool workers_;
   std::size_t threads_ = 0;  ///< The most that may copy, the caller included; 0 until the settings are read.
   std::optional<bool> asked_;

@@ -54,9 +54,13 @@ class event {
   [[nodiscard]] bool is_done(call_site where = call_site::here()) const { return snapshot().reach(false, where); }
 
   /// The raw handle, or null if the event has no device yet.
-  [[nodiscard]] hipEvent_t native() const noexcept { return detail::as_event(snapshot().event); }
+  [[nodiscard]] hipEvent_t native() const noexcept {
+    const std::lock_guard lock(lock_);
+    state_.exposed = true;
+    return detail::as_event(state_.event);
+  }
   /// Whether it has a raw handle.
-  explicit operator bool() const noexcept { return native() != nullptr; }
+  explicit operator bool() const noexcept { return snapshot().event != nullptr; }
 
   /// Its device.
   /// @throws usage_error if it has none yet.
@@ -67,7 +71,7 @@ class event {
   }
 
   /// Whether both have the same raw handle.
-  friend bool operator==(const event& a, const event& b) noexcept { return a.native() == b.native(); }
+  friend bool operator==(const event& a, const event& b) noexcept { return a.snapshot().event == b.snapshot().event; }
 
  private:
   friend class stream_ref;
@@ -78,7 +82,7 @@ class event {
   }
 
   mutable std::mutex lock_;
-  detail::recording state_;
+  mutable detail::recording state_;
 };
 
 }  // namespace hipbuf::inline HIPBUF_RELEASE

@@ -98,6 +98,7 @@ class stream_ref {
       detail::check_call(hipStreamWaitEvent(info_.native, detail::as_event(point.event), 0), "hipStreamWaitEvent",
                          where);
     }
+    if (!point.borrowed && !point.exposed) detail::note_followed(info_, point.place);
     note_if_captured(where);
     if (detail::stream_observer* const w = detail::active_stream_observer())
       w->stream_waited(info_, point.mark_for(*w));
@@ -105,13 +106,16 @@ class stream_ref {
 
   /// Makes later work on this stream come after all that is now queued on `other`. The host does not wait.
   void wait(const stream_ref& other, call_site where = call_site::here()) const {
+    detail::stream_point point;
     if (open(where) != other.open(where)) {
       const detail::device_scope there(other.info_.device, where);
       const unsigned long long awaited = detail::capture_of(other.info_, "wait", where);
       const detail::device_scope here(info_.device, where);
       detail::require_same_capture(info_, awaited, where);
+      if (awaited == 0) point = detail::new_point(other.info_);
     }
     detail::order_after(info_, other.info_, where);
+    detail::note_followed(info_, point);
     note_if_captured(where);
   }
 

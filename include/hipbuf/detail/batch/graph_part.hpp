@@ -112,7 +112,7 @@ class graph_part final : public memory_source {
 
   stream_info do_stream_of(allocation& /*record*/) override { return own_; }
   void do_add_user(allocation& used, const stream_info& s, call_site site) override {
-    add_ordered_user(used, own_, s, site);
+    add_ordered_user(used, own_, UINT64_MAX, s, site);  // it is valid only after a launch
   }
   void do_require_capturable(const char* operation, call_site site) override {
     parent().require_capturable(operation, site);

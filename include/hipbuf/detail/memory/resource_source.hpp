@@ -26,6 +26,7 @@ class resource_source final : public memory_source {
     auto source = std::make_unique<resource_source>(from_, s);
     spare_record<> record = make_record(*source, memory_kind::device, s.device, nullptr, bytes);
     if (bytes != 0) record->base = allocate_or_throw(bytes, asked);
+    source->made_at_ = latest_point(s);
     (void)source.release();  // its record has it now
     allocation* const made = record.release();
     try {
@@ -56,7 +57,7 @@ class resource_source final : public memory_source {
   stream_info do_stream_of(allocation& /*record*/) override { return stream_; }
 
   void do_add_user(allocation& record, const stream_info& s, call_site where) override {
-    record.bytes != 0 ? add_ordered_user(record, stream_, s, where) : list_user(record, s);
+    record.bytes != 0 ? add_ordered_user(record, stream_, made_at_, s, where) : list_user(record, s);
   }
 
   allocation* do_allocate_like(allocation& /*model*/, std::size_t bytes, const request& asked) override {
@@ -109,6 +110,7 @@ class resource_source final : public memory_source {
 
   resource from_;
   stream_info stream_;
+  std::uint64_t made_at_ = 0;
 };
 
 inline placement allocate_from_resource(const resource& from, const request& asked) {

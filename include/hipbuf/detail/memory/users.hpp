@@ -40,17 +40,23 @@ inline void list_user(allocation& record, const stream_info& s) {
 /// Whether a user is the foreign stream of one exported tensor, which has an id so that it can be taken off the list.
 inline bool is_export_consumer(const stream_info& user) noexcept { return user.foreign() && user.id != 0; }
 
-/// Lists `s` as a user of an allocation that is valid in the order of `own`, and orders it after that.
-inline void add_ordered_user(allocation& record, const stream_info& own, const stream_info& s, call_site where) {
+/// Lists `s` as a user of an allocation that is valid in the order of `own`, and orders it after that. `made_at` was
+/// the latest point of `own` then. A stream that follows a later one is not made to wait for the work since.
+inline void add_ordered_user(allocation& record, const stream_info& own, std::uint64_t made_at, const stream_info& s,
+                             call_site where) {
   if (s == own || (has_user(record, s) && s.native != hipStreamPerThread)) return;
-  if (awaited_stream first(own); first && record.kind == memory_kind::device) {
+  observer* const w = active_observer();  // which may have queued poison since
+  const bool must_wait = record.kind == memory_kind::device && (w != nullptr || !follows(s, own, made_at));
+  if (awaited_stream first(own); first && must_wait) {
     if (const device_scope scope(record.device, where); is_capturing(own, where)) {
       fail<usage_error>(where, "a %s cannot be first used on another stream while its own is being captured",
                         record.source->traits.name);
     }
+    const stream_point point = new_point(own);
     first.precede(s, where);  // before it is listed, since another thread that finds it so adds no wait
+    note_followed(s, point);
   }
-  if (observer* const w = active_observer()) w->made_valid(record, s);
+  if (w != nullptr) w->made_valid(record, s);
   list_user(record, s);
 }
 

@@ -29,7 +29,10 @@ struct block : allocation {
     block* previous = nullptr;  ///< While it is idle, its neighbour in that list.
     arena* share;               ///< While an owner holds it, the arena that it came from.
   };
-  block* next = nullptr;  ///< In whichever list or chain holds it.
+  union {
+    block* next = nullptr;  ///< In whichever list or chain holds it.
+    std::uint64_t made_at;  ///< While an owner holds it, see add_ordered_user.
+  };
 
   [[nodiscard]] bool is_whole_chunk() const noexcept { return below == above; }  // both are null
   [[nodiscard]] bool is_border() const noexcept { return bytes == 0; }

@@ -39,7 +39,9 @@ class pool final : public pool_base {
     arena* const a = s.foreign() || bytes == 0 ? nullptr : find_arena(reserves_, *s.state);
     if (a == nullptr || a->kind != memory_kind::device)
       return asked.idle_only ? nullptr : allocate_slowly(bytes, asked);
-    return reserves_.take(*a, bytes, asked);
+    block* const b = reserves_.take(*a, bytes, asked);
+    if (b != nullptr) b->made_at = latest_point(s);
+    return b;
   }
 
   void do_deallocate(allocation& record) noexcept override {
@@ -50,7 +52,8 @@ class pool final : public pool_base {
   stream_info do_stream_of(allocation& record) override { return static_cast<block&>(record).share->stream; }
 
   void do_add_user(allocation& record, const stream_info& s, call_site where) override {
-    add_ordered_user(record, static_cast<block&>(record).share->stream, s, where);
+    const auto& b = static_cast<block&>(record);
+    add_ordered_user(record, b.share->stream, b.made_at, s, where);
   }
 
   allocation* do_allocate_like(allocation& model, std::size_t bytes, const request& asked) override {
@@ -67,7 +70,9 @@ class pool final : public pool_base {
     auto& b = static_cast<block&>(record);
     // Another stream that uses the block is not ordered after the work on what would be added.
     if (b.has_users() || settings.kind != memory_kind::device) return false;
-    return bytes <= b.bytes || reserves_.extend(*b.share, b, round_up(bytes, granule) - b.bytes, where);
+    const bool extended = bytes <= b.bytes || reserves_.extend(*b.share, b, round_up(bytes, granule) - b.bytes, where);
+    b.made_at = latest_point(b.share->stream);
+    return extended;
   }
 
   [[nodiscard]] void* allocate_raw(const request& asked) override {
@@ -144,9 +149,10 @@ class pool final : public pool_base {
   /// If the request's stream is not the arena's own, it is tracked like any second stream.
   block* allocate_for(arena& a, std::size_t bytes, const request& asked) {
     block* const b = reserves_.take(a, bytes, asked);
+    b->made_at = latest_point(a.stream);
     try {
       if (a.kind == memory_kind::pinned) pinned_memory().add(*b);
-      add_ordered_user(*b, a.stream, *asked.stream, asked.where);
+      add_ordered_user(*b, a.stream, b->made_at, *asked.stream, asked.where);
     } catch (...) {
       b->end_life();
       deallocate(*b);

@@ -4,6 +4,7 @@
 #include <hipbuf/detail/runtime/api.hpp>
 #include <hipbuf/detail/runtime/captured_point.hpp>
 #include <hipbuf/detail/runtime/plug_ins.hpp>
+#include <hipbuf/detail/runtime/stream_points.hpp>
 #include <utility>
 
 namespace hipbuf::inline HIPBUF_RELEASE::detail {
@@ -16,9 +17,11 @@ struct recording {
   handle mark;                     ///< What the observer knew to come before it.
   unsigned long long capture = 0;  ///< The one that it was recorded in, if any.
   handle captured_point;           ///< Its place in that capture.
+  stream_point place;              ///< Its place in `source`, outside any capture.
   int device = -1;
   bool borrowed = false;
   bool recorded = false;
+  bool exposed = false;  ///< The program has had its raw handle, and may have recorded that anywhere.
 
   /// What comes before the event. One that raw HIP may have recorded could come after anything.
   [[nodiscard]] handle mark_for(stream_observer& w) const {
@@ -37,10 +40,12 @@ struct recording {
     stay_loaded_for(s);
     handle target = event && device == s.device ? event : make_event(s.device, where, timed);
     handle point = into != 0 ? captured_point_of(s, where) : handle();
+    const stream_point next = into == 0 ? new_point(s) : stream_point{};
     check_call(hipEventRecord(as_event(target), s.native), "hipEventRecord", where);
     event = std::move(target);
     device = s.device;
     source = s;
+    place = next;
     capture = into;
     captured_point = std::move(point);
     recorded = true;

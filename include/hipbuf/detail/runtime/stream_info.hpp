@@ -44,6 +44,12 @@ struct stream_attachment {
   void (*close)(stream_attachment*) noexcept = nullptr;
 };
 
+/// See stream_points.hpp.
+struct stream_point {
+  const stream_state* stream = nullptr;
+  std::uint64_t number = 0;
+};
+
 /// The shared state of a stream of ours. It is recycled and never freed, so a stale stream_info can still ask it.
 struct stream_state {
   std::atomic<std::uint64_t> id{0};  ///< Unique in its process_state; 0 between streams.
@@ -51,6 +57,8 @@ struct stream_state {
   std::atomic<bool> closing{false};         ///< Set before its last wait, which later work may miss.
   std::atomic<bool> in_own_capture{false};  ///< It is part of a capture that the library will end.
   std::atomic<bool> has_work{false};        ///< It was given a kernel or a callback of the program's.
+  std::atomic<std::uint64_t> points{0};     ///< It goes on counting when the state is recycled.
+  std::atomic<std::uint64_t> completed_point{0};
   process_state* made_in = nullptr;
   stream_state* next = nullptr;  ///< In the owner's list of all states.
   std::mutex attach_lock;        ///< Held while adding an attachment.
@@ -59,6 +67,7 @@ struct stream_state {
   handle keep;
   handle marker;  ///< The event through which other streams wait for this one.
   std::string name;
+  stream_point followed[8];  ///< The most recent first.
 };
 
 inline bool stream_info::closed() const noexcept {

@@ -5,6 +5,7 @@
 #include <hipbuf/detail/runtime/captured_point.hpp>
 #include <hipbuf/detail/runtime/host_task.hpp>
 #include <hipbuf/detail/runtime/plug_ins.hpp>
+#include <hipbuf/detail/runtime/stream_points.hpp>
 #include <hipbuf/detail/runtime/stream_table.hpp>
 #include <mutex>
 
@@ -18,7 +19,9 @@ inline void note_drained(const stream_info& s, call_site where) {
 
 /// Waits for a stream of the current device that is not being captured.
 inline void synchronize_here(const stream_info& s, call_site where) {
+  const stream_point end = new_point(s);
   wait_for_stream(s, where);
+  if (!s.foreign()) s.state->completed_point = end.number;
   note_drained(s, where);
 }
 

@@ -27,6 +27,7 @@ namespace hipbuf::inline HIPBUF_RELEASE::detail {
   info.id = ++all.last_stream_id;
   state->info = info;
   state->keep = keep;
+  for (stream_point& each : state->followed) each = {};
   state->closing = false;
   state->has_work = false;
   state->id = info.id;

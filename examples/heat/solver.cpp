@@ -5,15 +5,17 @@
 
 namespace heat {
 
-// `in` is `out` with one more cell on every side, and both are contiguous along x.
-__global__ void diffuse(hipbuf::device_view<const double, 3> in, hipbuf::device_view<double, 3> out) {
-  const unsigned x = blockIdx.x * blockDim.x + threadIdx.x;
-  const unsigned y = blockIdx.y * blockDim.y + threadIdx.y;
-  const unsigned z = blockIdx.z * blockDim.z + threadIdx.z;
+// `in` is `out` with one more cell on every side. Both are contiguous along x, which makes indexing cheap.
+__global__ void diffuse(hipbuf::device_view<const double, 3, hipbuf::row_major> in,
+                        hipbuf::device_view<double, 3, hipbuf::row_major> out) {
+  const std::size_t x = blockIdx.x * blockDim.x + threadIdx.x;
+  const std::size_t y = blockIdx.y * blockDim.y + threadIdx.y;
+  const std::size_t z = blockIdx.z * blockDim.z + threadIdx.z;
   if (z >= out.extent(0) || y >= out.extent(1) || x >= out.extent(2)) return;
-  const double* const u = &in(z + 1, y + 1, x + 1);
-  const std::ptrdiff_t row = in.stride(1), plane = in.stride(0);
-  out(z, y, x) = u[0] + step_ratio * (u[-1] + u[1] + u[-row] + u[row] + u[-plane] + u[plane] - 6 * u[0]);
+  const double u = in(z + 1, y + 1, x + 1);
+  const double around = in(z + 1, y + 1, x) + in(z + 1, y + 1, x + 2) + in(z + 1, y, x + 1) + in(z + 1, y + 2, x + 1) +
+                        in(z, y + 1, x + 1) + in(z + 2, y + 1, x + 1);
+  out(z, y, x) = u + step_ratio * (around - 6 * u);
 }
 
 namespace {

@@ -23,6 +23,7 @@ __global__ void mixed(hipbuf::device_span<double> out, pair p, mode m, bool nega
   out[0] = (p.first + p.second) * (m == mode::twice ? 2 : 1) * (negate ? -1 : 1) + (optional ? 100 : 0);
 }
 __global__ void corner(hipbuf::device_view<const float, 2> v, float* out) { *out = v(1, 1); }
+__global__ void fast_corner(hipbuf::device_view<const float, 2, hipbuf::column_major> v, float* out) { *out = v(0, 1); }
 template <class... Values>
 __global__ void total(int* out, Values... values) { *out = (0 + ... + values); }
 __global__ void nothing() {}
@@ -37,8 +38,8 @@ struct fixture {
         .value_or("");
   }
 
-  hipbuf::program program =
-      hipbuf::program::from_source(kernels, {.kernels = {"scale", "integers", "mixed", "corner", "nothing"}});
+  hipbuf::program program = hipbuf::program::from_source(
+      kernels, {.kernels = {"scale", "integers", "mixed", "corner", "fast_corner", "nothing"}});
   hipbuf::compiled_kernel scale = program.kernel("scale");
   hipbuf::stream s;
   hipbuf::device_buffer<float> in = hipbuf::to_device(std::vector<float>{1, 2, 3, 4});
@@ -80,6 +81,15 @@ TEST_CASE_METHOD(fixture, "memory must match in element type, rank and constness
   CHECK(contains(refusal("corner", in.data(), out), "given pointer to float"));
   hipbuf::launch(program.kernel("corner"), {}, s, in.view(2, 2), out);
   CHECK(out.to_host(s).at(0) == 4);
+}
+
+TEST_CASE_METHOD(fixture, "a view goes to a parameter with a fast axis only if that has stride 1") {
+  const hipbuf::compiled_kernel kernel = program.kernel("fast_corner");
+  CHECK_REFUSED(hipbuf::bounds_error, "has stride 2 along axis 0", hipbuf::launch(kernel, {}, s, in.view(2, 2), out));
+  hipbuf::launch(kernel, {}, s, in.view(hipbuf::column_major, 2, 2), out);
+  const hipbuf::device_view<const float, 2, hipbuf::row_major> fast = in.view(2, 2);
+  hipbuf::launch(program.kernel("corner"), {}, s, fast, out.subspan(1));
+  CHECK(out.to_host(s) == std::vector<float>{3, 4, 0, 0});
 }
 
 TEST_CASE_METHOD(fixture, "an integer goes to any parameter that it fits") {

@@ -328,6 +328,7 @@ R"embedded(#line 1 "hipbuf/detail/view/space.hpp"
 
 
 
+
 namespace hipbuf::inline HIPBUF_RELEASE {
 
 
@@ -335,7 +336,7 @@ template <class T>
 class device_span;
 template <class T>
 class host_span;
-template <class T, detail::size_t Rank>
+template <class T, detail::size_t Rank, order... Fastest>
 class device_view;
 template <class T, detail::size_t Rank>
 class host_view;
@@ -387,6 +388,14 @@ HIPBUF_DETAIL_HOST_DEVICE constexpr size_t reach(const size_t* extents, const pt
     if (strides[i] * sign > 0) sum += static_cast<size_t>(strides[i] * sign) * (extents[i] - 1);
   }
   return sum;
+}
+
+
+HIPBUF_DETAIL_HOST_DEVICE constexpr void require_unit_stride(size_t axis, size_t extent, ptrdiff_t stride,
+                                                             call_site where) {
+  if (extent < 2 || stride == 1) return;
+  refuse(where, "axis %llu of the view has stride %lld, where a row_major or column_major device_view needs 1", axis,
+         static_cast<size_t>(stride));
 }
 
 
@@ -804,7 +813,7 @@ class view_base {
 
  protected:
 
-  template <bool Checked, integer... I>
+  template <bool Checked, size_t UnitAxis = Rank, integer... I>
   [[nodiscard]] HIPBUF_DETAIL_HOST_DEVICE constexpr T& at(I... indices) const {
     static_assert(sizeof...(I) == Rank, "hipbuf: a view takes one index for each axis");
     if constexpr (Checked && Rank == 0) {
@@ -815,7 +824,7 @@ class view_base {
     if constexpr (Checked) (check_index(indices, shape_.extents[axis++]), ...);
     axis = 0;
     ptrdiff_t offset = 0;
-    ((offset += static_cast<ptrdiff_t>(indices) * shape_.strides[axis++]), ...);
+    ((offset += static_cast<ptrdiff_t>(indices) * (axis == UnitAxis ? 1 : shape_.strides[axis]), ++axis), ...);
     return data_[offset];
   }
 
@@ -884,8 +893,10 @@ R"embedded(#line 1 "hipbuf/device_view.hpp"
 namespace hipbuf::inline HIPBUF_RELEASE {
 
 
-template <class T, detail::size_t Rank>
+template <class T, detail::size_t Rank, order... Fastest>
 class device_view : public detail::view_base<T, Rank, detail::device_space> {
+  static_assert(sizeof...(Fastest) == 0, "hipbuf: a device_view takes at most one order");
+
  public:
   using detail::view_base<T, Rank, detail::device_space>::view_base;
 
@@ -899,6 +910,37 @@ class device_view : public detail::view_base<T, Rank, detail::device_space> {
 #else
   template <detail::integer... I>
   T& operator()(I... indices) const = delete;  // device memory cannot be indexed on the host
+#endif
+};
+
+
+
+template <class T, detail::size_t Rank, order Fastest>
+class device_view<T, Rank, Fastest> : public device_view<T, Rank> {
+  static_assert(Rank != 0, "hipbuf: a view of rank 0 has no fastest axis");
+  static constexpr detail::size_t unit_axis = Fastest == order::row_major ? Rank - 1 : 0;
+
+ public:
+
+  constexpr device_view() noexcept = default;
+
+
+
+  template <detail::adds_const<T> U>
+  HIPBUF_DETAIL_HOST_DEVICE constexpr device_view(const device_view<U, Rank>& other,
+                                                  call_site where = call_site::here())
+      : device_view<T, Rank>(other) {
+    const detail::shape<Rank>& s = shape_of(other);
+    if (s.size() != 0) detail::require_unit_stride(unit_axis, s.extents[unit_axis], s.strides[unit_axis], where);
+  }
+
+
+#ifdef HIPBUF_DETAIL_DEVICE
+  template <bool Checked = HIPBUF_DETAIL_CHECKS_INDICES, detail::subscript... I>
+  HIPBUF_DETAIL_DEVICE T& operator()(I... indices) const {
+    HIPBUF_DETAIL_KERNEL_ONLY();
+    return this->template at<Checked, unit_axis>(+indices...);
+  }
 #endif
 };
 

@@ -20,7 +20,8 @@ inline namespace HIPBUF_RELEASE {
 
 template <class T>
 class device_span;
-template <class T, decltype(sizeof 0) Rank>
+enum class order : unsigned char;
+template <class T, decltype(sizeof 0) Rank, order... Fastest>
 class device_view;
 
 
@@ -47,6 +48,7 @@ struct type {
   unsigned element_size;
   unsigned rank;
   unsigned read_only;
+  unsigned unit_axis;  ///< Of a view, counted from 1, or 0 if its type names none.
 };
 
 template <class T, bool Enumeration = __is_enum(T)>
@@ -136,11 +138,11 @@ struct element_of<T, decltype(sizeof(T))> {
   static constexpr unsigned size = sizeof(T);
 };
 
-template <kind What, class Whole, class Element, unsigned Rank>
+template <kind What, class Whole, class Element, unsigned Rank, unsigned UnitAxis = 0>
 struct described {
   using element = element_of<typename unqualified<Element>::plain>;
   static constexpr type get() {
-    return {What, sizeof(Whole), element::what, element::size, Rank, unqualified<Element>::read_only};
+    return {What, sizeof(Whole), element::what, element::size, Rank, unqualified<Element>::read_only, UnitAxis};
   }
 };
 
@@ -159,6 +161,9 @@ template <class T>
 struct type_of<device_span<T>> : described<kind::span, device_span<T>, T, 0> {};
 template <class T, decltype(sizeof 0) Rank>
 struct type_of<device_view<T, Rank>> : described<kind::view, device_view<T, Rank>, T, Rank> {};
+template <class T, decltype(sizeof 0) Rank, order Fastest>
+struct type_of<device_view<T, Rank, Fastest>>
+    : described<kind::view, device_view<T, Rank>, T, Rank, Fastest == order() ? Rank : 1> {};  // row_major is the first
 
 
 struct signature_head {

@@ -76,6 +76,8 @@ Parameter convert_argument(Argument&& argument, [[maybe_unused]] std::size_t pos
                   "hipbuf: a kernel's argument differs from its parameter in element type, rank or constness");
     if constexpr (std::is_pointer_v<Parameter>) {
       return kernel_view_of(argument).data();
+    } else if constexpr (requires { Parameter(kernel_view_of(argument), where); } && is_view<Parameter>) {
+      return Parameter(kernel_view_of(argument), where);  // which checks the stride of its fastest axis
     } else {
       return kernel_view_of(argument);
     }

@@ -125,6 +125,12 @@ inline bool integer_fits(const argument& a, const type& wanted) noexcept {
   return is_negative_integer(a) ? is_signed && ~a.word <= largest : a.word <= largest;
 }
 
+/// Whether a view that suits its parameter has the stride 1 where that says so.
+inline bool has_wanted_stride(const argument& a, const type& wanted) noexcept {
+  if (wanted.unit_axis == 0 || a.memory.data == nullptr) return true;
+  return a.memory.extents[wanted.unit_axis - 1] == 1 || a.memory.strides[wanted.unit_axis - 1] == 1;
+}
+
 /// Says why the argument at `index` does not do for its parameter.
 [[noreturn, gnu::cold]] inline void refuse_argument(const argument& a, const type* wanted, std::size_t index,
                                                     const char* kernel, call_site where) {
@@ -133,6 +139,10 @@ inline bool integer_fits(const argument& a, const type& wanted) noexcept {
   if (!suits(a, *wanted)) {
     fail<usage_error>(where, "%s does not match its parameter: given %s, expected %s", which.c_str(),
                       type_text(a.given).c_str(), type_text(*wanted).c_str());
+  }
+  if (!has_wanted_stride(a, *wanted)) {
+    fail<bounds_error>(where, "%s has stride %td along axis %u, where its parameter needs 1", which.c_str(),
+                       a.memory.strides[wanted->unit_axis - 1], wanted->unit_axis - 1);
   }
   const bool negative = is_negative_integer(a);
   fail<bounds_error>(where, "%s is %s%llu, which does not fit its parameter: %s", which.c_str(), negative ? "-" : "",
@@ -143,7 +153,7 @@ inline bool integer_fits(const argument& a, const type& wanted) noexcept {
 /// if the kernel's parameters are unknown.
 inline const void* address_for(const argument& a, const type* wanted) noexcept {
   if (wanted == nullptr) return a.is_owner ? &a.word : a.bytes;
-  if (a.bytes == nullptr || !suits(a, *wanted)) return nullptr;
+  if (a.bytes == nullptr || !suits(a, *wanted) || !has_wanted_stride(a, *wanted)) return nullptr;
   if (a.given.what == kind::untyped) return a.bytes;
   if (is_integer(wanted->what)) return integer_fits(a, *wanted) ? &a.word : nullptr;
   return wanted->what == kind::pointer ? &a.word : a.bytes;

@@ -29,8 +29,8 @@ inline constexpr bool is_span<host_span<T>> = true;
 
 template <class X>
 inline constexpr bool is_view = false;
-template <class T, size_t Rank>
-inline constexpr bool is_view<device_view<T, Rank>> = true;
+template <class T, size_t Rank, order... Fastest>
+inline constexpr bool is_view<device_view<T, Rank, Fastest...>> = true;
 template <class T, size_t Rank>
 inline constexpr bool is_view<host_view<T, Rank>> = true;
 
@@ -38,8 +38,8 @@ template <class X>
 inline constexpr bool is_device_typed = false;
 template <class T>
 inline constexpr bool is_device_typed<device_span<T>> = true;
-template <class T, size_t Rank>
-inline constexpr bool is_device_typed<device_view<T, Rank>> = true;
+template <class T, size_t Rank, order... Fastest>
+inline constexpr bool is_device_typed<device_view<T, Rank, Fastest...>> = true;
 
 /// One of the library's owners, which gives its span or view to `contents_of`.
 template <class X>

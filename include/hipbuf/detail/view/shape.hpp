@@ -18,6 +18,14 @@ HIPBUF_DETAIL_HOST_DEVICE constexpr size_t reach(const size_t* extents, const pt
   return sum;
 }
 
+/// Refuses an axis that a view's type says is the fastest, if it is not.
+HIPBUF_DETAIL_HOST_DEVICE constexpr void require_unit_stride(size_t axis, size_t extent, ptrdiff_t stride,
+                                                             call_site where) {
+  if (extent < 2 || stride == 1) return;
+  refuse(where, "axis %llu of the view has stride %lld, where a row_major or column_major device_view needs 1", axis,
+         static_cast<size_t>(stride));
+}
+
 /// The extents and strides of a view, in elements.
 template <size_t Rank>
 struct shape {

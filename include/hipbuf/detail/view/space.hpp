@@ -2,6 +2,7 @@
 #pragma once
 
 #include <hipbuf/detail/base/traits.hpp>
+#include <hipbuf/order.hpp>
 
 namespace hipbuf::inline HIPBUF_RELEASE {
 
@@ -10,7 +11,7 @@ template <class T>
 class device_span;
 template <class T>
 class host_span;
-template <class T, detail::size_t Rank>
+template <class T, detail::size_t Rank, order... Fastest>
 class device_view;
 template <class T, detail::size_t Rank>
 class host_view;

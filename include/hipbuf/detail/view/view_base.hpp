@@ -192,7 +192,7 @@ class view_base {
 
  protected:
   /// @cond
-  template <bool Checked, integer... I>
+  template <bool Checked, size_t UnitAxis = Rank, integer... I>
   [[nodiscard]] HIPBUF_DETAIL_HOST_DEVICE constexpr T& at(I... indices) const {
     static_assert(sizeof...(I) == Rank, "hipbuf: a view takes one index for each axis");
     if constexpr (Checked && Rank == 0) {
@@ -203,7 +203,7 @@ class view_base {
     if constexpr (Checked) (check_index(indices, shape_.extents[axis++]), ...);
     axis = 0;
     ptrdiff_t offset = 0;
-    ((offset += static_cast<ptrdiff_t>(indices) * shape_.strides[axis++]), ...);
+    ((offset += static_cast<ptrdiff_t>(indices) * (axis == UnitAxis ? 1 : shape_.strides[axis]), ++axis), ...);
     return data_[offset];
   }
   /// @endcond

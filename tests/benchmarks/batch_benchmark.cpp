@@ -1,9 +1,9 @@
-// A halo's sections in one batch, beside one hand-written kernel; gather beside Thrust's; and a graph beside raw HIP's.
+// Batches beside a hand-written kernel and CUB's, gather beside Thrust's, and a graph beside raw HIP's.
 #include <numeric>
 #include <random>
 
 #include "harness.hpp"
-#include "torch_times.hpp"
+#include "peer_times.hpp"
 
 #if defined(__HIP__) || defined(__CUDACC__)
 #if __has_include(<thrust/gather.h>)
@@ -13,9 +13,13 @@
 #endif
 #endif
 
+#ifdef __CUDACC__
+#include <cub/device/device_memcpy.cuh>
+#endif
+
 namespace {
 
-using harness::seconds;
+using harness::on_stream;
 using harness::trial;
 using hipbuf::check;
 using hipbuf::device_span;
@@ -28,10 +32,6 @@ doubles counting(std::size_t n) {
   std::vector<double> values(n);
   std::iota(values.begin(), values.end(), 0);
   return hipbuf::to_device(values);
-}
-
-harness::contender on_stream(const char* name, int repeats, const hipbuf::stream& s, std::function<void()> work) {
-  return {name, [=, &s] { return seconds(repeats, work, [&] { check(hipStreamSynchronize(s.native())); }); }};
 }
 
 struct box {
@@ -92,11 +92,53 @@ void race_pack(trial& t, unsigned n) {
   };
   auto time = t.race({on_stream("hipbuf", 50, s, [&] { hipbuf::copy_async(batch, s); }),
                       on_stream("by_hand", 50, s, by_hand), on_stream("singly", 2, s, singly)});
-  if (const auto torch = torch_time("pack/" + std::to_string(n))) t.figure("torch", *torch);
+  if (const auto torch = peer_time("pack/" + std::to_string(n))) t.figure("torch", *torch);
   t.at_most("time/by_hand", time["hipbuf"] / time["by_hand"], n <= 64 ? 1.5 : 1.1);
   hipbuf::fill(ours, 0);
   hipbuf::copy(batch);
   t.verify(ours.to_host() == theirs.to_host());
+}
+
+// Copies of any length up to 1 MiB, between any addresses.
+void race_unaligned(trial& t) {
+  constexpr std::size_t count = simulated ? 10 : 1000, longest = simulated ? 1000 : 1 << 20;
+  const hipbuf::stream s;
+  std::mt19937 random(1);  // NOLINT(cert-msc51-cpp): the same copies in every run
+  std::vector<std::size_t> sizes(count);
+  for (std::size_t& size : sizes) size = 1 + random() % longest;
+  std::vector<unsigned char> values(std::accumulate(sizes.begin(), sizes.end(), 16 * count));
+  for (std::size_t i = 0; i < values.size(); ++i) values[i] = static_cast<unsigned char>(i % 251);
+  std::vector<unsigned char> expected(values.size());
+  const auto source = hipbuf::to_device(values);
+  auto ours = hipbuf::to_device(expected), theirs = hipbuf::to_device(expected);
+  hipbuf::copy_batch batch;
+  std::vector<const unsigned char*> starts;
+  std::vector<unsigned char*> targets;
+  for (std::size_t place = 0; const std::size_t size : sizes) {
+    const std::size_t from = place + random() % 16, to = place + random() % 16;
+    batch.add(source.subspan(from, size), ours.subspan(to, size));
+    starts.push_back(source.data() + from);
+    targets.push_back(theirs.data() + to);
+    std::copy_n(&values[from], size, &expected[to]);
+    place += size + 16;
+  }
+  std::vector contenders{on_stream("hipbuf", 10, s, [&] { hipbuf::copy_async(batch, s); })};
+#ifdef __CUDACC__
+  const auto device_starts = hipbuf::to_device(starts);
+  const auto device_targets = hipbuf::to_device(targets);
+  const auto device_sizes = hipbuf::to_device(std::vector<unsigned>(sizes.begin(), sizes.end()));
+  std::size_t scratch_bytes = 0;
+  const auto by_cub = [&](void* scratch) {
+    t.verify(cub::DeviceMemcpy::Batched(scratch, scratch_bytes, device_starts.data(), device_targets.data(),
+                                        device_sizes.data(), count, s.native()) == cudaSuccess);
+  };
+  by_cub(nullptr);
+  hipbuf::device_buffer<char> scratch(scratch_bytes);
+  contenders.push_back(on_stream("cub", 10, s, [&] { by_cub(scratch.data()); }));
+#endif
+  auto time = t.race(contenders);
+  if (time.contains("cub")) t.at_most("time/cub", time["hipbuf"] / time["cub"], 1);
+  t.verify(ours.to_host() == expected && (!time.contains("cub") || theirs.to_host() == expected));
 }
 
 void race_gather(trial& t, bool sorted) {
@@ -170,6 +212,7 @@ void harness::add_benchmarks() {
   for (const unsigned n : simulated ? std::vector{8U} : std::vector{64U, 256U}) {
     add("pack/" + std::to_string(n), 31, [n](trial& t) { race_pack(t, n); });
   }
+  add("unaligned", 21, race_unaligned);
   add("gather/random", 21, [](trial& t) { race_gather(t, false); });
   add("gather/sorted", 21, [](trial& t) { race_gather(t, true); });
   add("graph", 31, race_graph);

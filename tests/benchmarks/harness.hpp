@@ -37,6 +37,11 @@ struct contender {
   std::function<double()> sample;  ///< Does the work, and gives its time.
 };
 
+/// A contender that queues `work` that many times, and then waits.
+inline contender on_stream(const char* name, int repeats, const hipbuf::stream& s, std::function<void()> work) {
+  return {name, [=, &s] { return seconds(repeats, work, [&] { hipbuf::check(hipStreamSynchronize(s.native())); }); }};
+}
+
 inline bool wrong_result = false;
 
 /// One benchmark in progress.
@@ -62,6 +67,11 @@ class trial {
       figure(contenders[i].name, medians[contenders[i].name] = samples[i][round / 2]);
     }
     return medians;
+  }
+
+  /// For a benchmark that only sums others up.
+  void race_nothing() {
+    while (state_.KeepRunning()) state_.SetIterationTime(0);
   }
 
   void figure(const std::string& name, double value) { state_.counters[name] = value; }

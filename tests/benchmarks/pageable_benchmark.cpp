@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <numeric>
+#include <thread>
 
 #include "harness.hpp"
 
@@ -104,6 +105,30 @@ void race_to_host(trial& t, std::size_t bytes) {
   t.at_least("rate/new_vector", times["new_vector"] / times["hipbuf"], 2.5);
 }
 
+// Four uploads of 256 MiB, each on a stream of its own.
+void race_threads(trial& t) {
+  memory& m = shared_memory();
+  constexpr std::size_t n = gibibyte / 4 / sizeof(element);
+  const hipbuf::stream streams[4];
+  const auto upload = [&](std::size_t i) {
+    hipbuf::copy(std::span(m.source).subspan(i * n, n), m.device.subspan(i * n, n), streams[i]);
+  };
+  const auto together = [&] {
+    std::jthread threads[4];
+    for (std::size_t i = 0; i < 4; ++i) threads[i] = std::jthread(upload, i);
+  };
+  const auto in_turn = [&] {
+    for (std::size_t i = 0; i < 4; ++i) upload(i);
+  };
+  auto times =
+      t.race({{"threads", [&] { return seconds(1, together); }}, {"in_turn", [&] { return seconds(1, in_turn); }}});
+  t.at_most("time/in_turn", times["threads"] / times["in_turn"], 1);
+  hipbuf::fill(m.device, 0);
+  together();
+  hipbuf::copy(m.device.first(4 * n), m.target);
+  t.verify(std::equal(m.source.begin(), m.source.begin() + 4 * n, m.target.begin()));
+}
+
 }  // namespace
 
 void harness::add_benchmarks() {
@@ -120,6 +145,7 @@ void harness::add_benchmarks() {
       }
     }
   }
+  add("four_threads", 15, race_threads);
   add("to_host/67108864", 9, [](trial& t) { race_to_host(t, gibibyte / 16); });
   add("to_host/1073741824", 3, [](trial& t) { race_to_host(t, gibibyte); });
 }

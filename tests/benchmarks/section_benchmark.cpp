@@ -1,9 +1,9 @@
 // Sections of a double[8][256][256][256] on the device, into a packed array and back, beside loops of hipMemcpy2D and
-// hipMemcpy3D. HIPBUF_TORCH_TIMES may name the output of torch_peers.py, which adds PyTorch.
+// hipMemcpy3D. HIPBUF_PEER_TIMES may name the output of torch_peers.py, which adds PyTorch.
 #include <numeric>
 
 #include "harness.hpp"
-#include "torch_times.hpp"
+#include "peer_times.hpp"
 
 namespace {
 
@@ -114,7 +114,7 @@ void race_section(trial& t, const std::string& name, const box& b, Packed& stora
     contenders.push_back({"contiguous", timed(repeats, contiguous)});
   }
   auto times = t.race(contenders);
-  if (const auto torch = torch_time(name)) t.figure("torch", times["torch"] = *torch);
+  if (const auto torch = peer_time(name)) t.figure("torch", times["torch"] = *torch);
   if (!hipbuf::has_kernels()) return;
   if (b.reversed && on_device) t.at_least("rate/contiguous", times["contiguous"] / times["hipbuf"], 0.8);
   double best = 0;

@@ -13,14 +13,16 @@ from functools import partial
 import torch
 
 
-def median_seconds(work: Callable[[], object], repeats: int, rounds: int) -> float:
+def median_seconds(
+    work: Callable[[], object], repeats: int, rounds: int, wait: Callable[[], object] = torch.cuda.synchronize
+) -> float:
     samples = []
     for _ in range(rounds + 1):
-        torch.cuda.synchronize()
+        wait()
         start = time.perf_counter()
         for _ in range(repeats):
             work()
-        torch.cuda.synchronize()
+        wait()
         samples.append((time.perf_counter() - start) / repeats)
     return statistics.median(samples[1:])
 

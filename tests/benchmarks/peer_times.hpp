@@ -1,4 +1,4 @@
-// PyTorch's times, from the output of torch_peers.py that HIPBUF_TORCH_TIMES may name.
+// The times of peers in Python, from the output of a script that HIPBUF_PEER_TIMES may name.
 #pragma once
 
 #include <cstdlib>
@@ -6,8 +6,8 @@
 #include <optional>
 #include <string>
 
-inline std::optional<double> torch_time(const std::string& name) {
-  const char* const path = std::getenv("HIPBUF_TORCH_TIMES");
+inline std::optional<double> peer_time(const std::string& name) {
+  const char* const path = std::getenv("HIPBUF_PEER_TIMES");
   std::ifstream lines(path != nullptr ? path : "");
   std::string key;
   for (double time = 0; lines >> key >> time;) {

@@ -1,4 +1,4 @@
-"""Usage: plot.py RESULTS/pageable_benchmark.json PLOT.svg
+"""Usage: plot_pageable.py RESULTS/pageable_benchmark.json PLOT.svg
 
 Draws the rate of copies from and to a std::vector against their size.
 """

@@ -1,7 +1,8 @@
 # hipbuf::c and hipbuf::fortran, which the consumer's compilers build from the sources in hipbuf_BINDINGS_DIR.
 
 function(hipbuf_detail_list_c_sources result)
-  set(${result} copies.cpp devices.cpp memory.cpp objects.cpp programs.cpp status.cpp streams.cpp PARENT_SCOPE)
+  set(${result} copies.cpp devices.cpp graphs.cpp memory.cpp objects.cpp programs.cpp report.cpp status.cpp
+    streams.cpp PARENT_SCOPE)
 endfunction()
 
 # In the order that they are compiled in.

@@ -1,4 +1,5 @@
-// The calls that copy and fill.
+// The calls that copy, fill, gather and scatter.
+#include <bit>
 #include <shared_mutex>
 
 #include "checked_view.hpp"
@@ -60,6 +61,27 @@ hipbuf_status copy_members(hipbuf_batch id, const hipbuf_stream* on, bool wait) 
   });
 }
 
+hipbuf_status by_index(const hipbuf_view* values, const hipbuf_view* indices, const hipbuf_view* packed, bool scatters,
+                       const hipbuf_stream* on, bool wait) {
+  return status_of([&](call_site where) {
+    const optional_stream s(on, where);
+    const char* const name = scatters ? (wait ? "scatter" : "scatter_async") : (wait ? "gather" : "gather_async");
+    const checked_view all(values, "the values", where), list(indices, "the indices", where),
+        some(packed, "the packed elements", where);
+    for (const checked_view* each : {&all, &list, &some}) {
+      if (!each->empty() && !each->is_packed(true) && !each->is_packed(false))
+        fail<usage_error>(where, "%s takes contiguous memory", name);
+    }
+    if (values->element != packed->element)
+      fail<usage_error>(where, "the values have elements of %zu bytes, and the packed ones %zu", values->element,
+                        packed->element);
+    if (!std::has_single_bit(indices->element) || indices->element > 8)
+      fail<usage_error>(where, "an index cannot have %zu bytes", indices->element);
+    copy_by_index({all.as_span(), list.as_span(), some.as_span(), values->element, indices->element, true, scatters},
+                  {name, s.info(), wait, where, purpose::other});
+  });
+}
+
 }  // namespace
 
 extern "C" {
@@ -86,6 +108,35 @@ hipbuf_status hipbuf_fill(const hipbuf_view* to, const void* value, const hipbuf
 
 hipbuf_status hipbuf_fill_async(const hipbuf_view* to, const void* value, hipbuf_stream s) {
   return fill_view(to, value, &s, false);
+}
+
+hipbuf_status hipbuf_gather(const hipbuf_view* values, const hipbuf_view* indices, const hipbuf_view* packed,
+                            const hipbuf_stream* s) {
+  return by_index(values, indices, packed, false, s, true);
+}
+
+hipbuf_status hipbuf_gather_async(const hipbuf_view* values, const hipbuf_view* indices, const hipbuf_view* packed,
+                                  hipbuf_stream s) {
+  return by_index(values, indices, packed, false, &s, false);
+}
+
+hipbuf_status hipbuf_scatter(const hipbuf_view* packed, const hipbuf_view* indices, const hipbuf_view* values,
+                             const hipbuf_stream* s) {
+  return by_index(values, indices, packed, true, s, true);
+}
+
+hipbuf_status hipbuf_scatter_async(const hipbuf_view* packed, const hipbuf_view* indices, const hipbuf_view* values,
+                                   hipbuf_stream s) {
+  return by_index(values, indices, packed, true, &s, false);
+}
+
+hipbuf_status hipbuf_prefetch_async(const hipbuf_view* memory, int id, hipbuf_stream on) {
+  return status_of([&](call_site where) {
+    const optional_stream s(&on, where);
+    const checked_view v(memory, "the memory", where);
+    const int target = id == -1 ? -1 : device(id, where).id();
+    if (!v.empty()) prefetch(v.memory(), target, *s.info(), where);
+  });
 }
 
 hipbuf_status hipbuf_batch_create(hipbuf_batch* b) {

@@ -66,6 +66,20 @@ class handle_table {
     return s != nullptr && is_named_by(id, s->state.load(std::memory_order_relaxed));
   }
 
+  /// Calls `action` with each object that has a handle.
+  template <class Action>
+  static void for_each(Action action) {
+    const std::uint32_t made = (std::lock_guard{lock_}, made_);
+    for (std::uint32_t i = 0; i < made; ++i) {
+      slot& s = chunks_[i / chunk_slots].load()[i % chunk_slots];
+      std::uint64_t state = s.state.load(std::memory_order_relaxed);
+      while ((state & alive) != 0 &&
+             !s.state.compare_exchange_weak(state, state + one_user, std::memory_order_acquire)) {
+      }
+      if ((state & alive) != 0) action(*use(&s));
+    }
+  }
+
   /// Ends the handle. The object goes with the last use, which is usually the result.
   static use remove(std::uint64_t id, call_site where) { return claim(id, one_user - alive, where); }
 

@@ -1,5 +1,6 @@
 // The calls about pools and buffers.
 #include <hipbuf/detail/memory/locate.hpp>
+#include <unordered_map>
 
 #include "objects.hpp"
 
@@ -48,7 +49,28 @@ hipbuf_buffer allocate(std::size_t n, std::size_t element, const hipbuf_buffer_o
   return {buffers::make(plain_source(kind), asked, kind)};
 }
 
+hipbuf_buffer successor(hipbuf_buffer old, std::size_t count, std::size_t kept, const hipbuf_stream* on,
+                        call_site where) {
+  const optional_stream s(on, where);
+  return {buffers::make(*buffers::find(old.id, where), count, kept, call_options{"resize", s.info(), true, where})};
+}
+
+/// The buffers that the program knows only by their addresses.
+struct address_table {
+  std::mutex lock;
+  std::unordered_map<const void*, hipbuf_buffer> buffers;
+};
+
+address_table& by_address() {
+  static auto* const one = new address_table;
+  return *one;
+}
+
 }  // namespace
+
+hipbuf_status allocate_successor(hipbuf_buffer old, std::size_t count, const hipbuf_stream* s, hipbuf_buffer* fresh) {
+  return give(fresh, [&](call_site where) { return successor(old, count, 0, s, where); });
+}
 
 extern "C" {
 
@@ -116,6 +138,46 @@ hipbuf_status hipbuf_buffer_pin(void* address, size_t count, size_t element, con
 
 hipbuf_status hipbuf_buffer_free(hipbuf_buffer buffer) {
   return status_of([&](call_site where) { buffers::remove(buffer.id, where)->freed_at = where; });
+}
+
+hipbuf_status hipbuf_buffer_resize(hipbuf_buffer* buffer, size_t count, const hipbuf_stream* s) {
+  return give(buffer, [&](call_site where) {
+    const hipbuf_buffer fresh = successor(*buffer, count, count, s, where);
+    try {
+      buffers::remove(buffer->id, where)->freed_at = where;
+    } catch (const invalid_handle&) {  // another thread was first
+      buffers::remove(fresh.id, where);
+      throw;
+    }
+    return fresh;
+  });
+}
+
+hipbuf_status hipbuf_allocate(size_t count, size_t element, const hipbuf_buffer_options* options, void** address) {
+  return give(address, [&](call_site where) -> void* {
+    const hipbuf_buffer made = allocate(count, element, options != nullptr ? *options : hipbuf_buffer_options{}, where);
+    std::byte* const start = buffers::find(made.id, where)->all.data;
+    try {
+      const std::lock_guard hold(by_address().lock);
+      if (start != nullptr) by_address().buffers[start] = made;
+    } catch (const std::bad_alloc&) {
+      buffers::remove(made.id, where);
+      throw;
+    }
+    if (start == nullptr) buffers::remove(made.id, where);
+    return start;
+  });
+}
+
+hipbuf_status hipbuf_free(void* address) {
+  return status_of([&](call_site where) {
+    if (address == nullptr) return;
+    const auto entry = (std::lock_guard{by_address().lock}, by_address().buffers.extract(address));
+    if (entry.empty()) {
+      fail<usage_error>(where, "%p is not the start of memory from hipbuf_allocate, or has been freed", address);
+    }
+    buffers::remove(entry.mapped().id, where)->freed_at = where;
+  });
 }
 
 hipbuf_status hipbuf_buffer_describe(hipbuf_buffer buffer, hipbuf_buffer_info* info) {

@@ -7,6 +7,7 @@
 #include <variant>
 
 #include "handles.hpp"
+#include "open_capture.hpp"
 
 namespace hipbuf::inline HIPBUF_RELEASE::detail::c {
 
@@ -58,14 +59,26 @@ struct buffer_object {
   static constexpr unsigned number = 3;
   static constexpr const char *noun = "buffer", *ended = "freed";
 
-  buffer_object(memory_source& source, const request& asked, memory_kind wanted) : kind(wanted), device(asked.device) {
+  buffer_object(memory_source& source, const request& asked, memory_kind wanted)
+      : kind(wanted), device(asked.device), element(asked.element), name(asked.label), made_at(asked.where) {
     if (asked.bytes == 0) return;
     start_observer(asked.where);
-    const placement memory = allocate_owned(source, asked);
-    all = {memory.data, asked.bytes};
-    all.tag = {memory.record, memory.record->generation.load(std::memory_order_relaxed)};
-    kind = memory.record->kind;
-    all.typed_device = kind != memory_kind::pinned;
+    hold(allocate_owned(source, asked), asked.bytes);
+  }
+  /// `count` elements from the source of `old`, with a copy of its first `kept`.
+  buffer_object(const buffer_object& old, std::size_t count, std::size_t kept, const call_options& how)
+      : kind(old.kind),
+        device(old.device),
+        element(old.element),
+        name(old.name),
+        made_at(*how.where.file_name() != '\0' ? how.where : old.made_at) {
+    const std::size_t bytes = checked_bytes(count, element, how.where), had = old.all.item_bytes / element;
+    if (old.all.tag.record != nullptr && old.all.tag.record->source->traits.preexisting)
+      fail<usage_error>(how.where, "memory that was pinned in place is the caller's, and cannot be resized");
+    if (bytes == 0) return;
+    buffer_facts facts{old.all, had, element, 1, kind, device, nullptr, name.c_str()};
+    facts.elements.item_bytes = std::min({kept, count, had}) * element;
+    hold(make_room(facts, room_for::resizing, count, how).memory, bytes);
   }
   buffer_object(const buffer_object&) = delete;
   buffer_object& operator=(const buffer_object&) = delete;
@@ -76,7 +89,17 @@ struct buffer_object {
   section all;
   memory_kind kind;
   int device;
-  call_site freed_at;
+  std::size_t element;
+  std::string name;
+  call_site made_at, freed_at;
+
+ private:
+  void hold(const placement& memory, std::size_t bytes) noexcept {
+    all = {memory.data, bytes};
+    all.tag = {memory.record, memory.record->generation.load(std::memory_order_relaxed)};
+    kind = memory.record->kind;
+    all.typed_device = kind != memory_kind::pinned;
+  }
 };
 using buffers = handle_table<buffer_object>;
 
@@ -131,5 +154,26 @@ struct kernel_object {
   std::vector<std::vector<std::byte>> values;
 };
 using kernels = handle_table<kernel_object>;
+
+struct timer_object {
+  static constexpr unsigned number = 8;
+  static constexpr const char *noun = "timer", *ended = "destroyed";
+
+  timer clock;
+  std::mutex lock;
+};
+using timers = handle_table<timer_object>;
+
+struct graph_object {
+  static constexpr unsigned number = 9;
+  static constexpr const char *noun = "graph", *ended = "destroyed";
+
+  graph_object(const stream_ref& s, call_site where) : capturing(std::make_unique<open_capture>(s, where)) {}
+
+  std::unique_ptr<open_capture> capturing;
+  graph work;
+  std::shared_mutex lock;
+};
+using graphs = handle_table<graph_object>;
 
 }  // namespace hipbuf::inline HIPBUF_RELEASE::detail::c

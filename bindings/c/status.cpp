@@ -18,13 +18,26 @@ hipbuf_status keep_message(const std::exception& e, hipbuf_status status, call_s
   return status;
 }
 
+constexpr const char* holders_clause = "; the largest holders are:";
+
+/// The library's own message has them only if it keeps account.
+void add_holders() noexcept try {
+  const std::size_t length = std::strlen(last_message);
+  if (std::strstr(last_message, holders_clause) != nullptr) return;
+  if (const std::string lines = largest_holders(); !lines.empty())
+    (void)std::snprintf(last_message + length, sizeof last_message - length, "%s%s", holders_clause, lines.c_str());
+} catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): the message does without
+}
+
 }  // namespace
 
 hipbuf_status status_of_exception(call_site where) noexcept {
   try {
     throw;
   } catch (const out_of_memory& e) {
-    return keep_message(e, HIPBUF_OUT_OF_MEMORY, where);
+    keep_message(e, HIPBUF_OUT_OF_MEMORY, where);
+    add_holders();
+    return HIPBUF_OUT_OF_MEMORY;
   } catch (const std::bad_alloc& e) {
     return keep_message(e, HIPBUF_OUT_OF_MEMORY, where);
   } catch (const hip_error& e) {
@@ -54,9 +67,13 @@ const char* lasting_text(const char* text) {
 }
 
 void name_in_last_error(const char* name) noexcept {
-  const std::size_t first_line = std::strcspn(last_message, "\n");
-  if (last_message[first_line] != '\0') return;  // a report of checked mode's, which has the name
-  (void)std::snprintf(last_message + first_line, sizeof last_message - first_line, " (array \"%s\")", name);
+  const char* const holders = std::strstr(last_message, holders_clause);
+  const std::size_t end =
+      holders != nullptr ? static_cast<std::size_t>(holders - last_message) : std::strcspn(last_message, "\n");
+  if (last_message[end] == '\n') return;  // a report of checked mode's, which has the name
+  char rest[sizeof last_message];
+  (void)std::snprintf(rest, sizeof rest, "%s", last_message + end);
+  (void)std::snprintf(last_message + end, sizeof last_message - end, " (array \"%s\")%s", name, rest);
 }
 
 }  // namespace hipbuf::inline HIPBUF_RELEASE::detail::c

@@ -28,6 +28,13 @@ void name_in_last_error(const char* name) noexcept;
 /// Whether a handle of any type stands for an object. This sets no message.
 bool exists(std::uint64_t id) noexcept;
 
+/// A new buffer of `count` elements from the source of `old`, to which its streams pass. Its elements have no set
+/// value.
+hipbuf_status allocate_successor(hipbuf_buffer old, std::size_t count, const hipbuf_stream* s, hipbuf_buffer* fresh);
+
+/// A line for each of the largest holders of memory.
+std::string largest_holders();
+
 /// The body of every call. `action` takes the caller's place.
 template <class Action>
 hipbuf_status status_of(Action action) noexcept {

@@ -1,4 +1,4 @@
-// The calls about streams and events.
+// The calls about streams, events and timers.
 #include "objects.hpp"
 
 namespace hipbuf::inline HIPBUF_RELEASE::detail::c {
@@ -98,6 +98,38 @@ hipbuf_status hipbuf_event_is_done(hipbuf_event e, int* done) {
 
 hipbuf_status hipbuf_event_native(hipbuf_event e, void** native) {
   return give(native, [&](call_site where) { return events::find(e.id, where)->point.native(); });
+}
+
+hipbuf_status hipbuf_timer_create(hipbuf_timer* t) {
+  return give(t, [](call_site) { return hipbuf_timer{timers::make()}; });
+}
+
+hipbuf_status hipbuf_timer_destroy(hipbuf_timer t) {
+  return status_of([&](call_site where) { timers::remove(t.id, where); });
+}
+
+hipbuf_status hipbuf_timer_start(hipbuf_timer t, hipbuf_stream s) {
+  return status_of([&](call_site where) {
+    const timers::use found = timers::find(t.id, where);
+    const std::lock_guard hold(found->lock);
+    found->clock.start(streams::find(s.id, where)->ref, where);
+  });
+}
+
+hipbuf_status hipbuf_timer_stop(hipbuf_timer t, hipbuf_stream s) {
+  return status_of([&](call_site where) {
+    const timers::use found = timers::find(t.id, where);
+    const std::lock_guard hold(found->lock);
+    found->clock.stop(streams::find(s.id, where)->ref, where);
+  });
+}
+
+hipbuf_status hipbuf_timer_seconds(hipbuf_timer t, double* seconds) {
+  return give(seconds, [&](call_site where) {
+    const timers::use found = timers::find(t.id, where);
+    const std::lock_guard hold(found->lock);
+    return found->clock.seconds(where);
+  });
 }
 }
 

@@ -83,7 +83,7 @@ hipbuf_status hipbuf_device_synchronize(int device);
 hipbuf_status hipbuf_shutdown(void);
 
 /// @}
-/// @name Streams and events
+/// @name Streams, events, timers and graphs
 /// @{
 
 /// A stream.
@@ -138,6 +138,37 @@ hipbuf_status hipbuf_event_is_done(hipbuf_event event, int* done);
 /// The `hipEvent_t`, which is null until it is recorded.
 hipbuf_status hipbuf_event_native(hipbuf_event event, void** native);
 
+/// Measures the device's time between two points in streams of one device.
+typedef struct hipbuf_timer {
+  uint64_t id;  ///< Opaque.
+} hipbuf_timer;
+
+/// A timer that has not been started.
+hipbuf_status hipbuf_timer_create(hipbuf_timer* timer);
+/// Destroys it.
+hipbuf_status hipbuf_timer_destroy(hipbuf_timer timer);
+/// Starts it, or starts it again, at the current end of a stream.
+hipbuf_status hipbuf_timer_start(hipbuf_timer timer, hipbuf_stream stream);
+/// Stops it at the current end of a stream. The host does not wait.
+hipbuf_status hipbuf_timer_stop(hipbuf_timer timer, hipbuf_stream stream);
+/// Waits for both points, and gives the time from start to stop.
+hipbuf_status hipbuf_timer_seconds(hipbuf_timer timer, double* seconds);
+
+/// Work that is captured once, and launched as a whole.
+typedef struct hipbuf_graph {
+  uint64_t id;  ///< Opaque.
+} hipbuf_graph;
+
+/// Until `hipbuf_graph_end`, what is queued on `stream` and on streams that wait for it goes into a new graph, and does
+/// not run.
+hipbuf_status hipbuf_graph_begin(hipbuf_stream stream, hipbuf_graph* graph);
+/// Ends the capture. If that fails the streams are usable, and the graph can only be destroyed.
+hipbuf_status hipbuf_graph_end(hipbuf_graph graph);
+/// Queues its work on any stream of its device, unless a buffer that the work names has been freed.
+hipbuf_status hipbuf_graph_launch(hipbuf_graph graph, hipbuf_stream stream);
+/// Waits for its last launch, or abandons its capture, and destroys it.
+hipbuf_status hipbuf_graph_destroy(hipbuf_graph graph);
+
 /// @}
 /// @name Memory
 /// @{
@@ -187,7 +218,7 @@ typedef struct hipbuf_buffer_options {
   hipbuf_memory memory;         ///< Unless there is a pool, which has its own kind.
   const hipbuf_stream* stream;  ///< Device memory is then from the default pool, and valid in this stream's order.
   const hipbuf_pool* pool;      ///< It needs a stream.
-  const char* name;             ///< For checked mode's reports.
+  const char* name;             ///< For the memory report and checked mode.
 } hipbuf_buffer_options;
 
 /// What a buffer is.
@@ -205,12 +236,23 @@ hipbuf_status hipbuf_buffer_allocate(size_t count, size_t element, const hipbuf_
 hipbuf_status hipbuf_buffer_pin(void* address, size_t count, size_t element, const char* name, hipbuf_buffer* buffer);
 /// Frees or unpins it. The memory is not reused before the library's work on it is complete.
 hipbuf_status hipbuf_buffer_free(hipbuf_buffer buffer);
+/// Replaces it by a buffer of `count` elements from the same source, with the elements that fit, and waits. Copies of
+/// the old handle are then refused.
+hipbuf_status hipbuf_buffer_resize(hipbuf_buffer* buffer, size_t count, const hipbuf_stream* stream);
 /// Describes it.
 hipbuf_status hipbuf_buffer_describe(hipbuf_buffer buffer, hipbuf_buffer_info* info);
 /// Says that work which the caller is about to queue on `stream` uses the buffer through its address.
 hipbuf_status hipbuf_buffer_used_on(hipbuf_buffer buffer, hipbuf_stream stream);
 /// What any address is in. `device` is -1 for pageable memory.
 hipbuf_status hipbuf_identify(const void* address, hipbuf_memory* memory, int* device);
+
+/// Allocates as `hipbuf_buffer_allocate` does, for a program that keeps only the address. That is null for no elements.
+hipbuf_status hipbuf_allocate(size_t count, size_t element, const hipbuf_buffer_options* options, void** address);
+/// Frees what `hipbuf_allocate` gave. Null is allowed, and any other address is refused.
+hipbuf_status hipbuf_free(void* address);
+
+/// Who holds memory: a line for each name and place, the largest first. It is valid until the thread's next report.
+hipbuf_status hipbuf_memory_report(const char** text);
 
 /// @}
 /// @name Copies and fills
@@ -245,6 +287,24 @@ hipbuf_status hipbuf_copy_async(const hipbuf_view* from, const hipbuf_view* to, 
 hipbuf_status hipbuf_fill(const hipbuf_view* to, const void* value, const hipbuf_stream* stream);
 /// Queues that.
 hipbuf_status hipbuf_fill_async(const hipbuf_view* to, const void* value, hipbuf_stream stream);
+
+/// Sets `packed[i] = values[indices[i]]`. The views are contiguous, and in memory that the device reaches. The indices
+/// are signed integers in device or managed memory, and count from 0. One that is out of range is skipped, and gives
+/// HIPBUF_BOUNDS_ERROR.
+hipbuf_status hipbuf_gather(const hipbuf_view* values, const hipbuf_view* indices, const hipbuf_view* packed,
+                            const hipbuf_stream* stream);
+/// Queues that. A bad index is reported by the stream's next wait.
+hipbuf_status hipbuf_gather_async(const hipbuf_view* values, const hipbuf_view* indices, const hipbuf_view* packed,
+                                  hipbuf_stream stream);
+/// Sets `values[indices[i]] = packed[i]`, and is otherwise as `hipbuf_gather`.
+hipbuf_status hipbuf_scatter(const hipbuf_view* packed, const hipbuf_view* indices, const hipbuf_view* values,
+                             const hipbuf_stream* stream);
+/// Queues that.
+hipbuf_status hipbuf_scatter_async(const hipbuf_view* packed, const hipbuf_view* indices, const hipbuf_view* values,
+                                   hipbuf_stream stream);
+
+/// Queues the move of managed memory to a device, or for the device -1 to the host. It is a hint.
+hipbuf_status hipbuf_prefetch_async(const hipbuf_view* memory, int device, hipbuf_stream stream);
 
 /// Copies that are checked and planned once, and run in one launch, in no order.
 typedef struct hipbuf_batch {

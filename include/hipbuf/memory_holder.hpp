@@ -17,6 +17,7 @@ struct memory_holder {
   std::size_t buffers = 0;     ///< How many allocations that is.
   std::size_t peak_bytes = 0;  ///< The most that `bytes` has been.
   std::size_t made = 0;        ///< How many allocations the line has ever made.
+  std::string name = {};       ///< What C or Fortran called them, or "".
 };
 
 /// Which lines a report has.

@@ -113,6 +113,94 @@ static void addresses_are_tracked(hipbuf_stream home) {
   WORKS(hipbuf_buffer_free(fresh));
 }
 
+static hipbuf_view list(hipbuf_buffer buffer, void* address, int64_t n) {
+  const hipbuf_view v = {buffer, address, 0, sizeof(int), 1, {n}, {1}};
+  return v;
+}
+
+static void resizing_and_reports(hipbuf_stream s) {
+  const hipbuf_buffer none = {0};
+  const hipbuf_buffer_options pooled = {HIPBUF_DEVICE, &s, NULL, "growing"};
+  int values[3] = {1, 2, 3}, found[2] = {0, 0};
+  const char* report = NULL;
+  hipbuf_buffer b, old, region;
+  WORKS(hipbuf_buffer_allocate(3, sizeof(int), &pooled, &b));
+  const hipbuf_view from = list(none, values, 3), to = list(none, found, 2);
+  hipbuf_view v = list(old = b, NULL, 3);
+  WORKS(hipbuf_copy(&from, &v, NULL));
+  WORKS(HIPBUF_AT(hipbuf_buffer_resize(&b, 1024, &s)));
+  REFUSED(HIPBUF_INVALID_HANDLE, "freed", hipbuf_buffer_free(old));
+  WORKS(hipbuf_memory_report(&report));
+  CHECK(strstr(report, "4.0 KiB in 1 buffer on device 0, named \"growing\", from ") && strstr(report, "c_test.c:"));
+  REFUSED(HIPBUF_OUT_OF_MEMORY, "named \"growing\"", hipbuf_buffer_resize(&b, (size_t)1 << 42, NULL));
+  WORKS(hipbuf_buffer_resize(&b, 2, NULL));
+  v = list(b, NULL, 2);
+  WORKS(hipbuf_copy(&v, &to, NULL));
+  CHECK(found[0] == 1 && found[1] == 2);
+  WORKS(hipbuf_buffer_resize(&b, 0, NULL));
+  WORKS(hipbuf_buffer_free(b));
+  WORKS(hipbuf_buffer_pin(values, 3, sizeof(int), NULL, &region));
+  REFUSED(HIPBUF_USAGE_ERROR, "cannot be resized", hipbuf_buffer_resize(&region, 4, NULL));
+  WORKS(hipbuf_buffer_free(region));
+  WORKS(hipbuf_memory_report(&report));
+  CHECK(strcmp(report, "no memory is held\n") == 0);
+}
+
+/* A gather and a scatter between allocations that are known by address, as a graph that is timed. */
+static void graphs_of_addresses(hipbuf_stream s) {
+  const hipbuf_buffer none = {0};
+  const hipbuf_buffer_options managed = {HIPBUF_MANAGED, NULL, NULL, NULL};
+  int start[8] = {10, 20, 30, 40, 3, 0, 0, 0}, found[8];
+  void *memory = NULL, *empty = start;
+  double seconds = -1;
+  hipbuf_graph graph, second;
+  hipbuf_timer timer;
+  WORKS(hipbuf_allocate(8, sizeof(int), &managed, &memory));
+  const hipbuf_view all = list(none, memory, 8), from = list(none, start, 8), to = list(none, found, 8),
+                    values = list(none, memory, 4), indices = list(none, (int*)memory + 4, 2),
+                    packed = list(none, (int*)memory + 6, 2);
+  WORKS(hipbuf_copy(&from, &all, NULL));
+  WORKS(hipbuf_prefetch_async(&all, 0, s));
+  REFUSED(HIPBUF_BOUNDS_ERROR, "no device 99", hipbuf_prefetch_async(&all, 99, s));
+  REFUSED(HIPBUF_USAGE_ERROR, "managed", hipbuf_prefetch_async(&from, -1, s));
+  WORKS(hipbuf_gather(&values, &indices, &packed, &s));
+  WORKS(hipbuf_copy(&all, &to, NULL));
+  CHECK(found[6] == 40 && found[7] == 10);
+  REFUSED(HIPBUF_BOUNDS_ERROR, "40", hipbuf_gather(&values, &packed, &indices, &s));
+
+  const int seven = 7;
+  WORKS(hipbuf_graph_begin(s, &graph));
+  REFUSED(HIPBUF_USAGE_ERROR, "captured", hipbuf_graph_begin(s, &second));
+  REFUSED(HIPBUF_USAGE_ERROR, "has not ended", hipbuf_graph_launch(graph, s));
+  WORKS(hipbuf_fill_async(&packed, &seven, s));
+  WORKS(hipbuf_graph_end(graph));
+  REFUSED(HIPBUF_USAGE_ERROR, "has ended", hipbuf_graph_end(graph));
+  WORKS(hipbuf_copy(&all, &to, NULL));
+  CHECK(found[6] == 40);
+  WORKS(hipbuf_timer_create(&timer));
+  WORKS(hipbuf_timer_start(timer, s));
+  REFUSED(HIPBUF_USAGE_ERROR, "before it was stopped", hipbuf_timer_seconds(timer, &seconds));
+  WORKS(hipbuf_graph_launch(graph, s));
+  WORKS(hipbuf_scatter_async(&packed, &indices, &values, s));
+  WORKS(hipbuf_timer_stop(timer, s));
+  WORKS(hipbuf_timer_seconds(timer, &seconds));
+  WORKS(hipbuf_copy(&all, &to, NULL));
+  CHECK(seconds >= 0 && found[0] == 7 && found[1] == 20 && found[3] == 7);
+  WORKS(hipbuf_timer_destroy(timer));
+
+  REFUSED(HIPBUF_USAGE_ERROR, "not the start", hipbuf_free((int*)memory + 1));
+  WORKS(hipbuf_free(memory));
+  REFUSED(HIPBUF_USAGE_ERROR, "has been freed", hipbuf_free(memory));
+  REFUSED(HIPBUF_HAZARD_ERROR, "freed", hipbuf_graph_launch(graph, s));
+  WORKS(hipbuf_graph_destroy(graph));
+  WORKS(hipbuf_graph_begin(s, &second));
+  WORKS(hipbuf_graph_destroy(second));
+  WORKS(hipbuf_stream_synchronize(s));
+  WORKS(hipbuf_allocate(0, 1, NULL, &empty));
+  CHECK(empty == NULL);
+  WORKS(hipbuf_free(empty));
+}
+
 static void bad_handles(hipbuf_stream live) {
   hipbuf_stream s = {0}, successor;
   const hipbuf_event confused = {live.id};
@@ -136,6 +224,8 @@ int main(int argc, char** argv) {
   copies_and_kernels(s, argv[1]);
   bad_views();
   addresses_are_tracked(s);
+  resizing_and_reports(s);
+  graphs_of_addresses(s);
   bad_handles(s);
   WORKS(hipbuf_stream_destroy(s));
   return failures == 0 ? 0 : 1;

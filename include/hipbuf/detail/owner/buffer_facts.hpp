@@ -14,6 +14,7 @@ struct buffer_facts {
   int device;  ///< Negative if it has none yet.
   /// Where a buffer of this kind gets stream-ordered memory if it names no source. Null if it then has none.
   memory_source& (*default_source)(int device, call_site);
+  const char* label = "";  ///< What the program calls it.
 };
 
 enum class room_for : std::uint8_t { clone, resizing, reserving, appending };

@@ -97,6 +97,7 @@ class relocation {
     asked.stream = how_.wait ? nullptr : given;
     asked.may_wait = how_.wait;
     asked.optional = optional;
+    asked.label = buffer_.label;
     if (old_ != nullptr && old_->is_stream_ordered()) {
       if (const placement like = allocate_once(*old_->source, asked, old_); like.record != nullptr) return like;
       const stream_info other = given != nullptr ? *given : null_stream(device_);  // its own has closed

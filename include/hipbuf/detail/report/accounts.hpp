@@ -21,10 +21,11 @@ namespace hipbuf::inline HIPBUF_RELEASE::detail {
 inline std::string holders_text(const std::vector<memory_holder>& holders) {
   std::string text;
   for (const memory_holder& h : holders) {
-    text +=
-        format("\n%10s in %zu buffer%s %s, from %s:%u (peak %s)", byte_text(h.bytes).text, h.buffers,
-               h.buffers == 1 ? "" : "s", h.device < 0 ? "of pinned memory" : format("on device %d", h.device).c_str(),
-               h.file.empty() ? "?" : h.file.c_str(), h.line, byte_text(h.peak_bytes).text);
+    text += format("\n%10s in %zu buffer%s %s", byte_text(h.bytes).text, h.buffers, h.buffers == 1 ? "" : "s",
+                   h.device < 0 ? "of pinned memory" : format("on device %d", h.device).c_str());
+    if (!h.name.empty()) text += format(", named \"%s\"", h.name.c_str());
+    if (!h.file.empty()) text += format(h.line != 0 ? ", from %s:%u" : ", from \"%s\"", h.file.c_str(), h.line);
+    if (h.peak_bytes != 0) text += format(" (peak %s)", byte_text(h.peak_bytes).text);
   }
   return text;
 }
@@ -63,7 +64,7 @@ class accounts final : public usage_listener, public service {
   void allocated(const allocation& record, const request& asked) override {
     const std::lock_guard lock(lock_);
     const int place = place_of(record.kind, record.device);
-    const auto site = sites_.try_emplace({asked.where.file_name(), asked.where.line(), place}).first;
+    const auto site = sites_.try_emplace({asked.where.file_name(), asked.where.line(), place, asked.label}).first;
     const buffer& b = live_[&record] = {site, asked.bytes, !record.source->traits.caches, ++made_};
     if (inside_resource != resource_call::none) made_by_resources_[record.base] = &record;
     site->second.add(b.bytes);
@@ -128,8 +129,8 @@ class accounts final : public usage_listener, public service {
     const std::lock_guard lock(lock_);
     for (const auto& [key, sum] : sites_) {
       if (sum.buffers == 0 && which == report_lines::live) continue;
-      all.push_back({std::get<std::string>(key), std::get<unsigned>(key), std::get<int>(key), sum.bytes, sum.buffers,
-                     sum.peak, sum.made});
+      all.push_back({std::get<0>(key), std::get<unsigned>(key), std::get<int>(key), sum.bytes, sum.buffers, sum.peak,
+                     sum.made, std::get<3>(key)});
     }
     std::sort(all.begin(), all.end(), [](const memory_holder& a, const memory_holder& b) {
       return std::tie(b.bytes, b.peak_bytes, a.file, a.line, a.device) <
@@ -160,7 +161,8 @@ class accounts final : public usage_listener, public service {
 
     void add(std::size_t more) noexcept { peak = std::max(peak, bytes += more); }
   };
-  using site_table = map<std::tuple<std::string, unsigned, int>, site_sum>;
+  /// By file, line, place and name.
+  using site_table = map<std::tuple<std::string, unsigned, int, std::string>, site_sum>;
 
   struct buffer {
     typename site_table::iterator site;
@@ -188,8 +190,7 @@ class accounts final : public usage_listener, public service {
 
   void trace_life(const buffer& b, const char* members) {
     if (!trace_) return;
-    const std::string name =
-        format("%s:%u", std::get<std::string>(b.site->first).c_str(), std::get<unsigned>(b.site->first));
+    const std::string name = format("%s:%u", std::get<0>(b.site->first).c_str(), std::get<unsigned>(b.site->first));
     trace_->write(format(R"(%s,"cat":"buffer","name":%s,"id":%zu)", members, json_string(name).c_str(), b.number));
   }
 

@@ -1,156 +1,37 @@
 // The C++ of hipbuf::fortran: it turns descriptors into views, and calls hipbuf.h. The modules in fortran/
 // declare these functions. An optional argument that is absent is a null pointer, or a
 // handle of -1.
+#include <algorithm>
 #include <climits>
 #include <cstring>
-#include <map>
 #include <mutex>
-#include <vector>
 
-#include "fortran/descriptors.hpp"
+#include "fortran/indices.hpp"
+#include "fortran/operands.hpp"
+#include "fortran/scopes.hpp"
 
 namespace hipbuf::inline HIPBUF_RELEASE::detail::fortran {
 namespace {
 
-using descriptor = const CFI_cdesc_t*;
-constexpr std::uint64_t absent = UINT64_MAX;
+/// What a pointer to an empty array points to.
+std::max_align_t target_of_empty;
 
-/// Stands for a failure of hipbuf.h's, whose message is kept already.
-struct failed {
-  hipbuf_status status;
-};
-
-/// Calls a function of hipbuf.h on behalf of the caller's place.
-template <class Function, class... Arguments>
-void call(call_site where, Function function, Arguments... arguments) {
-  c::next_site = where;
-  if (const hipbuf_status status = function(arguments...); status != HIPBUF_SUCCESS) throw failed{status};
-}
-
-/// The body of every function. A message ends with the array's name, if it has one.
-template <class Action>
-int status_for(const char* name, Action action) noexcept {
-  const call_site where = std::exchange(c::next_site, {});
-  hipbuf_status status = HIPBUF_SUCCESS;
-  try {
-    action(where);
-  } catch (const failed& f) {
-    status = f.status;
-  } catch (...) {
-    status = c::status_of_exception(where);
+/// The options of an allocation, with the handles that they point to.
+struct allocation_options {
+  allocation_options(int memory, std::uint64_t stream_id, std::uint64_t pool_id, const char* name) noexcept
+      : stream{stream_id},
+        pool{pool_id},
+        all{{}, stream_id != absent ? &stream : nullptr, pool_id != absent ? &pool : nullptr, name} {
+    std::memcpy(&all.memory, &memory, sizeof memory);
   }
-  if (status != HIPBUF_SUCCESS && name != nullptr) c::name_in_last_error(name);
-  return status;
-}
 
-/// `read` fills in the view, and gives the type.
-template <class Read>
-int describe(array& result, Read read) noexcept {
-  result.name = nullptr;
-  result.holds = borrowed;
-  return status_for(nullptr, [&](call_site where) { result.type = read(where); });
-}
-
-bool is_live(const array& a) noexcept {
-  return a.holds != nothing && (a.view.buffer.id == 0 || c::exists(a.view.buffer.id));
-}
-
-void require_no_owner(const array& a, call_site where) {
-  if (a.holds == owned && is_live(a))
-    fail<usage_error>(where, "the array is already allocated; free it first, or call reallocate");
-}
-
-std::byte* address_of(const array& a, call_site where) {
-  hipbuf_buffer_info info{in_use(a, where).view.address, 0, HIPBUF_DEVICE, 0};
-  if (a.view.buffer.id != 0) call(where, hipbuf_buffer_describe, a.view.buffer, &info);
-  return static_cast<std::byte*>(info.address) + a.view.offset;
-}
-
-/// The part of `a` that a call names: by bounds, by a section of a pointer to it, or else all.
-const hipbuf_view& part_of(const array& a, descriptor first, descriptor last, descriptor section, hipbuf_view& part,
-                           call_site where) {
-  in_use(a, where);
-  if (first == nullptr && last == nullptr && section == nullptr) return a.view;
-  if (section == nullptr) {
-    part = a.view;
-    narrow(part, a, integers_of(first, "first", where), integers_of(last, "last", where), {}, where);
-    return part;
-  }
-  if (first != nullptr || last != nullptr) fail<usage_error>(where, "give section, or first and last, and not both");
-  const int type = read_standard(part, *section, where);
-  require_type(a,
-               type == first_other && (a.type >= first_other || a.type == logical_type || a.type == character_type)
-                   ? a.type
-                   : type,
-               part.element, where);
-  if (bytes_of(part, where) == 0) return part;
-  std::ptrdiff_t reach[2] = {0, 0};  // below and above index 0
-  for (int axis = 0; axis < part.rank; ++axis)
-    reach[part.strides[axis] < 0 ? 0 : 1] += (part.extents[axis] - 1) * part.strides[axis];
-  const std::size_t offset =
-      reinterpret_cast<std::uintptr_t>(part.address) - reinterpret_cast<std::uintptr_t>(address_of(a, where));
-  const std::size_t begin = offset + static_cast<std::size_t>(reach[0]) * part.element;
-  if (begin >= a.room) fail<usage_error>(where, "the section is not of a pointer to this array");
-  require_room(a, begin, static_cast<std::size_t>(reach[1] - reach[0] + 1) * part.element, where);
-  part.buffer = a.view.buffer;
-  part.address = a.view.address;
-  part.offset = a.view.offset + offset;
-  return part;
-}
-
-/// Bytes of an array, packed in the shape of `model`.
-hipbuf_view bytes_like(const array& a, std::size_t offset, const hipbuf_view& model, call_site where) {
-  require_room(in_use(a, where), offset, bytes_of(model, where), where);
-  hipbuf_view v = model;
-  v.buffer = a.view.buffer;
-  v.address = a.view.address;
-  v.offset = a.view.offset + offset;
-  for (int axis = 0; axis < v.rank; ++axis) v.strides[axis] = axis == 0 ? 1 : v.strides[axis - 1] * v.extents[axis - 1];
-  return v;
-}
-
-/// Calls the form of a function that `stream` and `async` ask for.
-template <class Waiting, class Queueing, class... Arguments>
-void in_order(std::uint64_t stream, bool async, call_site where, Waiting waiting, Queueing queueing,
-              Arguments... arguments) {
-  const hipbuf_stream s{stream};
-  if (async && stream == absent) fail<usage_error>(where, "an async call needs a stream");
-  async ? call(where, queueing, arguments..., s) : call(where, waiting, arguments..., stream != absent ? &s : nullptr);
-}
-
-/// The buffers of each hipbuf_scope, by the variable's address, so that a copy of the variable has none.
-struct scopes {
-  std::mutex lock;
-  std::map<const void*, std::vector<hipbuf_buffer>> buffers;
+  hipbuf_stream stream;
+  hipbuf_pool pool;
+  hipbuf_buffer_options all;
 };
-
-scopes& the_scopes() {
-  static auto* const one = new scopes;
-  return *one;
-}
-
-void leave_to_scope(const void* scope, hipbuf_buffer buffer) try {
-  const std::lock_guard lock(the_scopes().lock);
-  std::vector<hipbuf_buffer>& list = the_scopes().buffers[scope];
-  if (list.size() == list.capacity()) std::erase_if(list, [](hipbuf_buffer b) { return !c::exists(b.id); });
-  list.push_back(buffer);
-} catch (...) {
-  hipbuf_buffer_free(buffer);
-  throw;
-}
 
 std::mutex type_lock;
 
-/// What gfortran passes with a class(*) argument, to say what type it has.
-struct gfortran_type {
-  int hash;
-  std::size_t size;
-  const gfortran_type* extends;
-  const void* initial_value;
-  void (*copy)(const void* from, void* to);
-  void (*finalize)();
-  void (*deallocate)();
-};
 constexpr const void* null_address = nullptr;
 void copy_address(const void* from, void* to) { std::memcpy(to, from, sizeof(void*)); }
 
@@ -159,7 +40,7 @@ void copy_address(const void* from, void* to) { std::memcpy(to, from, sizeof(voi
 extern "C" {
 
 // gfortran 16 refers to this wherever a c_ptr is passed as class(*), as to set_argument, and defines it nowhere.
-[[gnu::weak]] gfortran_type c_ptr_type asm("____iso_c_binding_MOD___vtab___iso_c_binding_C_ptr") = {
+[[gnu::weak]] gnu_type c_ptr_type asm("____iso_c_binding_MOD___vtab___iso_c_binding_C_ptr") = {
     0, sizeof(void*), nullptr, &null_address, copy_address, nullptr, nullptr};
 
 void hipbuf_f_lock_types() { type_lock.lock(); }
@@ -180,19 +61,44 @@ int hipbuf_f_counts(descriptor given, const char* what, int n, std::size_t* coun
   });
 }
 
-// These two describe a Fortran variable. Its lower bounds and room are left unset.
-
-int hipbuf_f_describe(descriptor given, const std::size_t* /*bits*/, array* result) {
-  return describe(*result, [&](call_site where) { return read_standard(result->view, *given, where); });
+int hipbuf_f_describe_class(descriptor given, const std::size_t* /*bits*/, array* result) {
+  return status_for(nullptr, [&](call_site where) {
+    read_standard(*result, *given, where);
+    open_handle(*result, true, where);
+  });
 }
 
-// NOLINTNEXTLINE(readability-identifier-naming): gfortran's name for a procedure without bind(c)
-int hipbuf_f_describe_(const gnu_descriptor* given, const std::size_t* bits, array* result) {
-  return describe(*result, [&](call_site where) { return read_gnu(result->view, *given, *bits / CHAR_BIT, where); });
+/// `element` is zeroed, has been initialised since, and has a derived type.
+bool hipbuf_f_has_allocatables(descriptor element) {
+  return has_standard_allocatable(static_cast<const std::byte*>(element->base_addr), element->elem_len);
 }
+
+void hipbuf_f_zero(descriptor element) { std::memset(element->base_addr, 0, element->elem_len); }
+
+int hipbuf_f_refuse_allocatables() { return status_for(nullptr, refuse_allocatables); }
+
+int hipbuf_f_refuse_address() { return status_for(nullptr, refuse_address); }
+
+// NOLINTBEGIN(readability-identifier-naming): gfortran's names for procedures without bind(c)
+int hipbuf_f_describe_(const gnu_descriptor* given, array* result) {
+  return status_for(nullptr, [&](call_site where) {
+    read_gnu_operand(*result, *given, where);
+    open_handle(*result, false, where);
+  });
+}
+
+int hipbuf_f_describe_class_(const gnu_descriptor* given, const std::size_t* bits, array* result) {
+  return status_for(nullptr, [&](call_site where) {
+    read_gnu_class(*result, *given, *bits / CHAR_BIT, where);
+    open_handle(*result, true, where);
+  });
+}
+
+bool hipbuf_f_has_allocatables_(const gnu_class* element) { return element->type->finalize != nullptr; }
+// NOLINTEND(readability-identifier-naming)
 
 int hipbuf_f_allocate(array* self, descriptor shape, descriptor lower, int type, std::size_t element, int memory,
-                      std::uint64_t stream, std::uint64_t pool, const char* name, const void* scope, bool replaces) {
+                      std::uint64_t stream, std::uint64_t pool, const char* name, std::uint64_t* scope, bool replaces) {
   return status_for(name != nullptr ? name : self->name, [&](call_site where) {
     if (!replaces) require_no_owner(*self, where);
     const integers extents = integers_of(shape, "shape", where), bounds = integers_of(lower, "lower", where);
@@ -204,19 +110,65 @@ int hipbuf_f_allocate(array* self, descriptor shape, descriptor lower, int type,
     array trial;
     lay_out(trial);
     const char* const label = name != nullptr ? c::lasting_text(name) : replaces ? self->name : nullptr;
-    const hipbuf_stream s{stream};
-    const hipbuf_pool p{pool};
-    hipbuf_buffer_options options{{}, stream != absent ? &s : nullptr, pool != absent ? &p : nullptr, label};
-    std::memcpy(&options.memory, &memory, sizeof memory);
+    const allocation_options options(memory, stream, pool, label);
     hipbuf_buffer buffer{};
-    call(where, hipbuf_buffer_allocate, count_of(trial.view), element, &options, &buffer);
-    if (scope != nullptr) leave_to_scope(scope, buffer);
+    call(where, hipbuf_buffer_allocate, count_of(trial.view), element, &options.all, &buffer);
+    const std::uint64_t owner = scope != nullptr ? the_scopes().add(*scope, buffer) : 0;
     if (replaces && self->holds == owned && is_live(*self)) call(where, hipbuf_buffer_free, self->view.buffer);
     lay_out(*self);
     self->view.buffer = buffer;
     self->name = label;
+    self->scope = owner;
     self->type = type;
+    self->doubts = 0;
     self->holds = owned;
+  });
+}
+
+/// Keeps the elements whose indices are in both shapes.
+int hipbuf_f_resize(array* self, descriptor shape, std::uint64_t stream) {
+  return status_for(self->name, [&](call_site where) {
+    if (in_use(*self, where).holds != owned)
+      fail<usage_error>(where, "only an array that was allocated can be resized");
+    const int rank = self->view.rank;
+    const integers extents = integers_of(shape, "shape", where);
+    extents.require_size(rank, "shape", where);
+    integers bounds{rank, {}};
+    std::copy_n(self->lower, rank, bounds.values);
+    array fresh = *self;
+    fresh.room = set_shape(fresh, extents, bounds, where);
+    const hipbuf_stream s{stream}, *const on = stream != absent ? &s : nullptr;
+    call(where, c::allocate_successor, self->view.buffer, count_of(fresh.view), on, &fresh.view.buffer);
+    hipbuf_view from = self->view, to = fresh.view;
+    for (int axis = 0; axis < rank; ++axis)
+      from.extents[axis] = to.extents[axis] = std::min(from.extents[axis], to.extents[axis]);
+    try {
+      call(where, hipbuf_copy, &from, &to, on);
+    } catch (const failed&) {
+      hipbuf_buffer_free(fresh.view.buffer);
+      throw;
+    }
+    the_scopes().replace(self->scope, self->view.buffer, fresh.view.buffer);
+    call(where, hipbuf_buffer_free, std::exchange(*self, fresh).view.buffer);
+  });
+}
+
+/// Makes `result` stand for memory that the program will know only by a pointer of that rank.
+int hipbuf_f_allocate_address(array* result, int rank, descriptor shape, descriptor lower, int memory,
+                              std::uint64_t stream, std::uint64_t pool, const char* name) {
+  return status_for(name, [&](call_site where) {
+    const integers extents = integers_of(shape, "shape", where);
+    extents.require_size(rank, "shape", where);
+    set_shape(*result, extents, integers_of(lower, "lower", where), where);
+    const allocation_options options(memory, stream, pool, name);
+    call(where, hipbuf_allocate, count_of(result->view), result->view.element, &options.all, &result->view.address);
+  });
+}
+
+/// Frees the target of a pointer, as `deallocate` does.
+int hipbuf_f_free_target(const array* pointer) {
+  return status_for(nullptr, [&](call_site where) {
+    if (pointer->view.address != &target_of_empty) call(where, hipbuf_free, pointer->view.address);
   });
 }
 
@@ -228,12 +180,7 @@ int hipbuf_f_free(array* self) {
   });
 }
 
-void hipbuf_f_end_scope(const void* scope) {
-  std::unique_lock lock(the_scopes().lock);
-  const auto entry = the_scopes().buffers.extract(scope);
-  lock.unlock();
-  if (entry) std::for_each(entry.mapped().begin(), entry.mapped().end(), hipbuf_buffer_free);
-}
+void hipbuf_f_end_scope(std::uint64_t* scope) { the_scopes().end(*scope); }
 
 /// Takes `other` as it is, or with a `shape` only its type, for the memory at `address`.
 int hipbuf_f_wrap(array* self, const array* other, void* address, descriptor shape, descriptor lower, bool pins,
@@ -241,6 +188,12 @@ int hipbuf_f_wrap(array* self, const array* other, void* address, descriptor sha
   return status_for(name, [&](call_site where) {
     require_no_owner(*self, where);
     array fresh = in_use(*other, where);
+    if (pins) require_known_size(fresh, nullptr, where);
+    if (pins) require_in_place(fresh, "pin the whole array", where);
+    if (shape != nullptr) require_aligned(fresh, address, where);
+    fresh.mark = array_mark;
+    fresh.scope = 0;
+    fresh.doubts &= unsure_type;
     if (shape != nullptr) start_view(fresh.view, address, other->view.element, 0);
     if (shape != nullptr) set_shape(fresh, integers_of(shape, "shape", where), {}, where);
     set_lower(fresh, integers_of(lower, "lower", where), where);
@@ -253,12 +206,8 @@ int hipbuf_f_wrap(array* self, const array* other, void* address, descriptor sha
       start_view(fresh.view, nullptr, fresh.view.element, fresh.view.rank);
       call(where, hipbuf_buffer_pin, start, fresh.room / fresh.view.element, fresh.view.element, fresh.name,
            &fresh.view.buffer);
-    } else if (fresh.room != 0) {
-      hipbuf_memory memory{};
-      int device = 0;
-      call(where, hipbuf_identify, start, &memory, &device);
-      if (memory == HIPBUF_PAGEABLE)
-        fail<usage_error>(where, "%p is not device, managed or pinned memory", static_cast<void*>(start));
+    } else if (fresh.room != 0 && memory_at(start, where) == HIPBUF_PAGEABLE) {
+      fail<usage_error>(where, "%p is not device, managed or pinned memory", static_cast<void*>(start));
     }
     *self = fresh;
   });
@@ -280,12 +229,17 @@ int hipbuf_f_section(const array* self, descriptor first, descriptor last, descr
 int hipbuf_f_reshape(array* self, descriptor shape, descriptor lower, const array* mold, descriptor offset) {
   return status_for(self->name, [&](call_site where) {
     array shaped = *self;
-    address_of(shaped, where);
-    if (mold != nullptr) shaped.type = in_use(*mold, where).type, shaped.view.element = mold->view.element;
+    const std::byte* const start = address_of(shaped, where);
+    if (mold != nullptr) {
+      shaped.type = in_use(*mold, where).type;
+      shaped.view.element = mold->view.element;
+      shaped.doubts = mold->doubts & unsure_type;
+    }
     const std::size_t bytes =
         set_shape(shaped, integers_of(shape, "shape", where), integers_of(lower, "lower", where), where);
     const std::size_t skipped = integers_of(offset, "offset", where).count_or(0, "offset", where);
     require_room(*self, skipped, bytes, where);
+    if (mold != nullptr) require_aligned(shaped, start + skipped, where);
     shaped.view.offset += skipped;
     if (mold != nullptr) shaped.room = bytes, shaped.holds = borrowed;
     *self = shaped;
@@ -328,15 +282,58 @@ int hipbuf_f_copy(const array* self, const array* other, bool to_self, descripto
     const hipbuf_view* mine = whole ? &in_use(*self, where).view : &part_of(*self, first, last, section, part, where);
     in_use(*other, where);
     if (self->type == untyped && whole) {
+      require_known_size(*other, nullptr, where);
+      require_plain(*other, where);
       mine = &(part = bytes_like(*self, integers_of(offset, "offset", where).count_or(0, "offset", where), other->view,
                                  where));
     } else {
       if (offset != nullptr)
         fail<usage_error>(where, "offset is for the whole of an untyped array; use first and last");
-      require_type(*self, other->type, other->view.element, where);
+      require_type(*self, *other, where);
+      require_copyable(*self, *mine, *other, where);
     }
     in_order(stream, async, where, hipbuf_copy, hipbuf_copy_async, to_self ? &other->view : mine,
              to_self ? mine : &other->view);
+  });
+}
+
+/// Here the destination has no intent, so nothing says that a temporary would be copied back.
+int hipbuf_f_transfer(const array* from, const array* to, std::uint64_t stream, bool async) {
+  const int status = status_for(from->name, [&](call_site where) {
+    require_in_place(*to, "copy_to takes a component, and no call writes through a vector subscript", where);
+    c::next_site = where;
+  });
+  return status != 0 ? status : hipbuf_f_copy(to, from, true, nullptr, nullptr, nullptr, nullptr, stream, async);
+}
+
+int hipbuf_f_prefetch(const array* self, int device, std::uint64_t stream) {
+  return status_for(self->name, [&](call_site where) {
+    call(where, hipbuf_prefetch_async, &in_use(*self, where).view, device, hipbuf_stream{stream});
+  });
+}
+
+int hipbuf_f_create_indices(index_list* self, const array* list, descriptor lower) {
+  return status_for(nullptr,
+                    [&](call_site where) { create_indices(*self, *list, integers_of(lower, "lower", where), where); });
+}
+
+int hipbuf_f_wrap_indices(index_list* self, const array* offsets) {
+  return status_for(offsets->name, [&](call_site where) {
+    require_no_owner(self->offsets, where);
+    if (in_use(*offsets, where).type != integer_type) fail<usage_error>(where, "the offsets must be integers");
+    *self = {*offsets, 0, -1};
+    self->offsets.holds = borrowed;
+  });
+}
+
+int hipbuf_f_by_index(const array* values, const index_list* indices, const array* packed, bool scatters,
+                      std::uint64_t stream, bool async) {
+  return status_for(values->name != nullptr ? values->name : packed->name, [&](call_site where) {
+    require_type(in_use(*values, where), in_use(*packed, where), where);
+    require_suited(*indices, *values, where);
+    const hipbuf_view* const list = &indices->offsets.view;
+    scatters ? in_order(stream, async, where, hipbuf_scatter, hipbuf_scatter_async, &packed->view, list, &values->view)
+             : in_order(stream, async, where, hipbuf_gather, hipbuf_gather_async, &values->view, list, &packed->view);
   });
 }
 
@@ -345,9 +342,8 @@ int hipbuf_f_fill(const array* self, const array* value, descriptor first, descr
   return status_for(self->name, [&](call_site where) {
     hipbuf_view part;
     const hipbuf_view& target = part_of(*self, first, last, section, part, where);
-    if (value->view.rank != 0 || value->view.address == nullptr)
-      fail<usage_error>(where, "the value to fill with must be a scalar");
-    require_type(*self, value->type, value->view.element, where);
+    if (value->view.rank != 0 || value->mark != 0) fail<usage_error>(where, "the value to fill with must be a scalar");
+    require_type(*self, *value, where);
     in_order(stream, async, where, hipbuf_fill, hipbuf_fill_async, &target, value->view.address);
   });
 }
@@ -365,13 +361,13 @@ int hipbuf_f_memset(const array* self, int value, descriptor offset, descriptor 
   });
 }
 
-/// `mold` has the pointer's type.
+/// `mold` has the pointer's type. With no `self` the pointer is nullified.
 int hipbuf_f_point(const array* self, const array* mold, CFI_cdesc_t* pointer) {
-  return status_for(self->name, [&](call_site where) {
-    static std::max_align_t target_of_empty;
+  return status_for(self != nullptr ? self->name : nullptr, [&](call_site where) {
+    if (self == nullptr) return void(pointer->base_addr = nullptr);
     std::byte* const start = address_of(*self, where);
     const hipbuf_view& v = self->view;
-    require_type(*self, mold->type, mold->view.element, where);
+    require_type(*self, *mold, where);
     if (pointer->rank != v.rank)
       fail<usage_error>(where, "a pointer of rank %d cannot point to an array of rank %d", int{pointer->rank}, v.rank);
     pointer->base_addr = start != nullptr ? static_cast<void*>(start) : &target_of_empty;
@@ -403,7 +399,12 @@ HIPBUF_POINT(l1)
 /// The first call makes the batch, from whichever thread.
 int hipbuf_f_batch_add(hipbuf_batch* batch, const array* from, const array* to) {
   return status_for(to->name != nullptr ? to->name : from->name, [&](call_site where) {
-    require_type(in_use(*from, where), in_use(*to, where).type, to->view.element, where);
+    require_type(in_use(*from, where), in_use(*to, where), where);
+    require_copyable(*from, from->view, *to, where);
+    for (const array* side : {from, to})
+      require_in_place(
+          *side, "a batch takes a variable or a section of one, and with flang a source on the host must be pinned",
+          where);
     static std::mutex lock;
     const std::lock_guard hold(lock);
     if (batch->id == 0) call(where, hipbuf_batch_create, batch);
@@ -417,14 +418,15 @@ int hipbuf_f_batch_copy(hipbuf_batch batch, std::uint64_t stream, bool async) {
   });
 }
 
-int hipbuf_f_set_argument(hipbuf_kernel kernel, int index, const array* value, bool is_memory) {
+int hipbuf_f_set_argument(hipbuf_kernel kernel, int index, const array* value) {
   return status_for(value->name, [&](call_site where) {
     const hipbuf_view& v = in_use(*value, where).view;
     const hipbuf_type type = value->type == integer_type ? HIPBUF_SIGNED
                              : value->type == real_type  ? HIPBUF_FLOATING
                                                          : HIPBUF_BYTES;
-    is_memory || v.rank != 0 ? call(where, hipbuf_kernel_set_memory, kernel, index, type, &v)
-                             : call(where, hipbuf_kernel_set_value, kernel, index, type, v.address, v.element);
+    require_known_size(*value, nullptr, where);
+    value->mark != 0 || v.rank != 0 ? call(where, hipbuf_kernel_set_memory, kernel, index, type, &v)
+                                    : call(where, hipbuf_kernel_set_value, kernel, index, type, v.address, v.element);
   });
 }
 }

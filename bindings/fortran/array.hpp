@@ -9,27 +9,43 @@
 
 namespace hipbuf::inline HIPBUF_RELEASE::detail::fortran {
 
-/// The intrinsic ones have gfortran's numbers. hipbuf_operands.F90 numbers the others, from `first_other` on.
+/// The intrinsic ones have gfortran's numbers. hipbuf_operands.F90 numbers the others, after `first_other`.
 enum type_number : int {
   untyped = 0,
   integer_type = 1,
   logical_type = 2,
   real_type = 3,
   complex_type = 4,
+  long_real_type = 5,
   character_type = 6,
+  long_complex_type = 7,
   first_other = 100
 };
 
 enum holding : int { nothing, borrowed, owned };
 
+/// What a compiler's description of a variable leaves open.
+enum doubt : int {
+  unsure_extent = 1,  ///< It is empty, or assumed-size.
+  unsure_type = 2,    ///< Of a derived type or a long real, only the size is known.
+  unsure_length = 4,  ///< It may be a string of another length.
+  unsure_place = 8,   ///< It looks like a temporary copy.
+};
+
+/// How a hipbuf_array starts, by which it is told from data.
+inline constexpr std::uint64_t array_mark = 0x5A6F1D3B97C2E481;
+
 /// The same as `array_state` in hipbuf_operands.F90.
 struct array {
+  std::uint64_t mark;  ///< 0 for the description of a variable.
   hipbuf_view view;
   std::int64_t lower[HIPBUF_MAX_RANK];
   std::size_t room;  ///< The bytes from its start that it may be reshaped over, if it is contiguous.
   const char* name;
+  std::uint64_t scope;
   int type;
   int holds;
+  int doubts;
 };
 
 /// An integer argument of any kind: a scalar, or a list.
@@ -55,15 +71,44 @@ struct integers {
 inline std::string type_text(int type, std::size_t element) {
   constexpr const char* names[] = {"",        "integer",   "logical",   "real",
                                    "complex", "long real", "character", "long complex"};
-  if (type >= first_other) return format("other type number %d, of %zu bytes", type - first_other + 1, element);
+  if (type == first_other) return format("a derived type of %zu bytes", element);
+  if (type > first_other) return format("derived type number %d, of %zu bytes", type - first_other, element);
   return type == untyped ? "untyped bytes"
                          : format("%s(%zu)", names[type], type == complex_type ? element / 2 : element);
 }
 
-inline void require_type(const array& a, int type, std::size_t element, call_site where) {
-  if (a.type == type && a.view.element == element) return;
+/// The type as an `unsure_type` would give it.
+inline int family_of(int type) noexcept {
+  return type == long_real_type      ? real_type
+         : type == long_complex_type ? complex_type
+                                     : std::min<int>(type, first_other);
+}
+
+inline void require_type(const array& a, const array& b, call_site where) {
+  const bool unsure = ((a.doubts | b.doubts) & unsure_type) != 0;
+  if (a.view.element == b.view.element && (unsure ? family_of(a.type) == family_of(b.type) : a.type == b.type)) return;
   fail<usage_error>(where, "the types differ: one side has %s, and the other %s",
-                    type_text(a.type, a.view.element).c_str(), type_text(type, element).c_str());
+                    type_text(a.type, a.view.element).c_str(), type_text(b.type, b.view.element).c_str());
+}
+
+/// Refuses a variable whose size is in doubt, unless `other`, which may be null, has a type and shape that settle it.
+inline void require_known_size(const array& a, const hipbuf_view* other, call_site where) {
+  if ((a.doubts & unsure_extent) != 0 &&
+      (other == nullptr || std::count(other->extents, other->extents + other->rank, 0) == 0)) {
+    fail<usage_error>(where, "the last extent of the Fortran array is -1: it is assumed-size, or ends like a(2:0)");
+  }
+  if ((a.doubts & unsure_length) != 0 && other == nullptr)
+    fail<usage_error>(where, "gfortran does not give the size of a string or a one-byte scalar; pass an array of one");
+}
+
+/// A derived type is taken to need the alignment of its size, up to 8 bytes.
+inline void require_aligned(const array& a, const void* address, call_site where) {
+  const std::size_t part = a.view.element / (family_of(a.type) == complex_type ? 2 : 1);
+  const std::size_t needed =
+      a.type == character_type ? 1 : std::min<std::size_t>(part & -part, a.type >= first_other ? 8 : 16);
+  if (reinterpret_cast<std::uintptr_t>(address) % needed == 0) return;
+  fail<bounds_error>(where, "%p is misaligned for %s, which starts at a multiple of %zu bytes", address,
+                     type_text(a.type, a.view.element).c_str(), needed);
 }
 
 inline const array& in_use(const array& a, call_site where) {

@@ -1,10 +1,10 @@
-! Stream-ordered pools. Sizes are in bytes, and integers of any kind.
+! Stream-ordered pools, and who holds memory. Sizes are in bytes, and integers of any kind.
 module hipbuf_pools
   use, intrinsic :: iso_c_binding
   use hipbuf_calls
   implicit none
   private
-  public :: hipbuf_pool, hipbuf_pool_stats, hipbuf_default_pool, id_of_pool
+  public :: hipbuf_pool, hipbuf_pool_stats, hipbuf_default_pool, hipbuf_memory_report, id_of_pool
 
   !> The kinds of memory.
   integer, parameter, public :: hipbuf_device = 0, hipbuf_pinned = 1, hipbuf_managed = 2
@@ -51,6 +51,10 @@ module hipbuf_pools
       type(handle), value :: pool
       type(hipbuf_pool_stats), intent(inout) :: figures
     end function
+    integer(c_int) function c_memory_report(text) bind(c, name='hipbuf_memory_report')
+      import
+      type(c_ptr), intent(inout) :: text
+    end function
   end interface
 
 contains
@@ -61,6 +65,19 @@ contains
     id = absent
     if (present(pool)) id = pool%h%id
   end function
+
+  !> Who holds memory: a line for each name and place, the largest first.
+  subroutine hipbuf_memory_report(text, stat, errmsg)
+    character(:), allocatable, intent(out) :: text
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    type(c_ptr) :: address
+
+    address = c_null_ptr
+    call report(c_memory_report(address), stat, errmsg)
+    text = ''
+    if (c_associated(address)) call text_of(address, text)
+  end subroutine
 
   !> The current device's pool, which serves an allocation that names a stream and no pool.
   type(hipbuf_pool) function hipbuf_default_pool(stat, errmsg) result(pool)

@@ -1,7 +1,6 @@
 ! Kernels that are compiled at run time, from a file.
 module hipbuf_programs
   use, intrinsic :: iso_c_binding
-  use hipbuf_arrays, only: describe
   use hipbuf_calls
   use hipbuf_operands
   use hipbuf_streams
@@ -24,7 +23,7 @@ module hipbuf_programs
   contains
     procedure :: create => create_kernel
     procedure :: destroy => destroy_kernel
-    procedure :: limits, set_argument, launch
+    procedure :: limits, set_argument, set_argument_bytes, launch
   end type
 
   type, bind(c) :: hipbuf_kernel_limits
@@ -63,12 +62,18 @@ module hipbuf_programs
       integer(c_size_t), intent(in) :: grid(3), block(3)
       integer(c_size_t), value :: shared_bytes
     end function
-    integer(c_int) function hipbuf_f_set_argument(kernel, index, value, is_memory) bind(c)
+    integer(c_int) function hipbuf_f_set_argument(kernel, index, value) bind(c)
       import
       type(handle), value :: kernel
       integer(c_int), value :: index
       type(array_state), intent(in) :: value
-      logical(c_bool), value :: is_memory
+    end function
+    integer(c_int) function c_kernel_set_value(kernel, index, type, value, size) bind(c, name='hipbuf_kernel_set_value')
+      import
+      type(handle), value :: kernel
+      integer(c_int), value :: index, type
+      type(c_ptr), value :: value
+      integer(c_size_t), value :: size
     end function
   end interface
 
@@ -147,10 +152,28 @@ contains
     character(*), intent(inout), optional :: errmsg
     type(array_state) :: given
     integer(c_int) :: status
-    logical :: is_array
 
-    status = describe(value, given, is_array)
-    if (status == 0) status = hipbuf_f_set_argument(self%h, int(index, c_int), given, is_set(is_array))
+    status = describe_value(value, given)
+    if (status == 0) status = hipbuf_f_set_argument(self%h, int(index, c_int), given)
+    call report(status, stat, errmsg)
+  end subroutine
+
+  !> Sets it to a copy of the bytes at an address on the host, which suit any parameter of their size.
+  subroutine set_argument_bytes(self, index, address, bytes, stat, errmsg)
+    class(hipbuf_kernel), intent(in) :: self
+    integer, intent(in) :: index
+    type(c_ptr), intent(in) :: address
+    type(*), intent(in) :: bytes(..)
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    integer(c_int), parameter :: any_type = 0
+    integer(c_size_t) :: count(1)
+    integer(c_int) :: status
+
+    count = 0
+    status = 0
+    call read_counts(bytes, 'bytes', count, status)
+    if (status == 0) status = c_kernel_set_value(self%h, int(index, c_int), any_type, address, count(1))
     call report(status, stat, errmsg)
   end subroutine
 

@@ -1,10 +1,12 @@
 ! What the Fortran tests share. A check that fails stops the program.
 module checks
   use, intrinsic :: iso_c_binding
+  use, intrinsic :: iso_fortran_env, only: compiler_version
   use hipbuf
   implicit none
 
   integer, parameter :: dp = c_double
+  logical, parameter :: is_gfortran = index(compiler_version(), 'GCC') > 0
   integer :: stat
   character(2000) :: message
 

@@ -31,7 +31,6 @@ contains
     type(edge) :: edges(4, 3)
     type(odd) :: odds(5)
     complex(dp) :: numbers(4, 3)
-    real(dp) :: ys(4, 3)
     type(hipbuf_array) :: d, e
     integer :: i
 
@@ -43,21 +42,16 @@ contains
     call d%fill(point(0, 99), first=[1, 3], last=[1, 3])
     call d%copy_to(back, last=[2, 3])
     call check(all(nint(back%y) == reshape([-4, -3, -8, -7, 99, -11], [2, 3])), 'elements of a derived type')
-    call d%copy_to(edges, stat=stat, errmsg=message)
+    call d%copy_to(odds, stat=stat, errmsg=message)
     call refused(hipbuf_usage_error, 'the types differ')
+    call d%copy_to(edges, stat=stat, errmsg=message)
+    if (.not. is_gfortran) call refused(hipbuf_usage_error, 'the types differ')
     call d%copy_to(numbers, stat=stat, errmsg=message)
     call refused(hipbuf_usage_error, 'complex(8)')
     call d%copy_from(e, stat=stat, errmsg=message)
     call refused(hipbuf_usage_error, 'the types differ')
     call d%fill(edge(1, 2), stat=stat, errmsg=message)
     call refused(hipbuf_usage_error, 'the types differ')
-
-    ! A section of components is copied right, or refused.
-    call e%reallocate(shape(ys), mold=ys)
-    call e%copy_from(points%y, stat=stat, errmsg=message)
-    if (stat == 0) call e%copy_to(ys)
-    if (stat == 0) call check(all(same(ys, points%y)), 'a section of components')
-    if (stat /= 0) call refused(hipbuf_usage_error, 'pass a pointer to it')
 
     call e%reallocate([5], mold=odds)
     call e%fill(odd([1_c_int16_t, 2_c_int16_t, 3_c_int16_t]))

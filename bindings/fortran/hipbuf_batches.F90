@@ -1,7 +1,7 @@
 ! Many copies in one launch.
+#include "operands.inc"
 module hipbuf_batches
   use, intrinsic :: iso_c_binding
-  use hipbuf_arrays, only: describe
   use hipbuf_calls
   use hipbuf_operands
   use hipbuf_streams
@@ -14,7 +14,13 @@ module hipbuf_batches
     private
     type(handle) :: h
   contains
-    procedure :: add, copy, destroy
+    procedure :: copy, destroy
+#ifdef __GFORTRAN__
+    procedure :: add => add_to_any
+#else
+    procedure, private :: EACH_DESTINATION
+    generic :: add => EACH_DESTINATION
+#endif
   end type
 
   interface
@@ -38,22 +44,40 @@ module hipbuf_batches
 contains
 
   !> Adds a copy between whatever hipbuf_transfer takes. A variable must be a target, and outlive the batch.
-  subroutine add(self, source, destination, at, stat, errmsg)
+  subroutine add_to_any(self, source, destination, at, stat, errmsg)
     class(hipbuf_copy_batch), intent(inout) :: self
-    class(*), intent(in), target :: source(..)
-    class(*), target :: destination(..)
-    character(*), intent(in), optional :: at
+    OPERAND, intent(in), target :: source(..)
+    OPERAND, target :: destination(..)
+    TEXT, intent(in), optional :: at
     integer, intent(out), optional :: stat
-    character(*), intent(inout), optional :: errmsg
+    TEXT, intent(inout), optional :: errmsg
     type(array_state) :: from, to
     integer(c_int) :: status
 
     status = describe(source, from)
     if (status == 0) status = describe(destination, to)
-    if (status == 0 .and. present(at)) call set_place(at)
+#ifndef __GFORTRAN__
+    ! Only gfortran's descriptor shows a temporary, which would be gone when the batch runs.
+    if (status == 0 .and. from%mark == 0) from%doubts = ior(from%doubts, unsure_place)
+#endif
+    if (status == 0 .and. present(at)) call place_call(at)
     if (status == 0) status = hipbuf_f_batch_add(self%h, from, to)
-    call report(status, stat, errmsg)
+    call end_call(status, stat, errmsg)
   end subroutine
+
+#ifndef __GFORTRAN__
+#define WITH_DESTINATION(name, declaration) \
+  subroutine name(self, source, destination, at, stat, errmsg); \
+    class(hipbuf_copy_batch), intent(inout) :: self; \
+    class(*), intent(in), target :: source(..); \
+    declaration; \
+    character(*), intent(in), optional :: at; \
+    integer, intent(out), optional :: stat; \
+    character(*), intent(inout), optional :: errmsg; \
+    call add_to_any(self, source, destination, at, stat, errmsg); \
+  end subroutine
+#include "each_destination.inc"
+#endif
 
   !> Makes all its copies, ordered as a single one is. With none added it does nothing.
   subroutine copy(self, stream, async, at, stat, errmsg)

@@ -3,80 +3,67 @@
 ! Fortran can copy a variable without telling its type, so no count of copies can be right. Hence a variable is like a
 ! pointer: a copy stands for the same memory, nothing is freed when a variable goes, and once any copy has freed the
 ! memory the others give a status. Shapes, bounds and offsets are integers of any kind.
+#include "operands.inc"
 module hipbuf_arrays
   use, intrinsic :: iso_c_binding
   use hipbuf_array_calls
   use hipbuf_calls
   use hipbuf_operands
   use hipbuf_pools
+  use hipbuf_scopes
   use hipbuf_streams
   implicit none
   private
-  public :: hipbuf_array, hipbuf_scope, hipbuf_transfer, describe
+  public :: hipbuf_array, state_of, type_of
 
-  type :: hipbuf_array
+  type :: array_base
     private
-    type(array_state) :: state = array_state(0, c_null_ptr, 0, 0, 0, 0, 0, 0, 0, c_null_ptr, untyped, holds_nothing)
+    type(array_state) :: state = no_array
   contains
-    procedure :: reallocate, allocate_bytes, free, pin, wrap, wrap_address
-    procedure :: section, as, bytes, address, device, used_on, copy_from, copy_to, fill, memset
-    procedure :: allocate => allocate_array
+    procedure :: reallocate, allocate_bytes, resize, free, pin, wrap_address
+    procedure :: section, as, bytes, address, device, used_on, prefetch, copy_from, copy_to, fill, memset
+    procedure, private :: allocate_array, allocate_source, allocate_mold, wrap_with_lower, wrap_with_long_lower
+    generic :: allocate => allocate_array, allocate_source, allocate_mold
+    generic :: wrap => wrap_with_lower, wrap_with_long_lower
     procedure :: allocated => is_allocated
     procedure :: reshape => reshape_array
     procedure :: shape => shape_of
     procedure :: lbound => lower_bounds
     procedure :: ubound => upper_bounds
     procedure :: size => size_of
-    procedure, private :: point_r4, point_r8, point_c4, point_c8, point_i1, point_i2, point_i4, point_i8, point_l1
-    !> Makes a pointer of the array's type and rank point to it, with its bounds. The host may use the elements only of
-    !> pinned and managed memory.
-    generic :: point_to => point_r4, point_r8, point_c4, point_c8, point_i1, point_i2, point_i4, point_i8, point_l1
+#define TEMPLATE "typed_array_bindings.inc"
+#include "each_type.inc"
   end type
 
-  !> A local variable that frees, when it goes, the arrays that were allocated with it. A copy of it frees nothing.
-  type :: hipbuf_scope
-    private
-    integer :: has_an_address = 1
-  contains
-    final :: end_scope
+  !> It inherits all its bindings, since gfortran's type(*) takes no type that declares any.
+  type, extends(array_base) :: hipbuf_array
   end type
+
+  !> What a pointer points to, with its bounds, unless `status` is a failure.
+  type :: pointer_target
+    type(array_state) :: state
+    integer(c_int) :: status
+  end type
+
+  abstract interface
+    !> An optional first argument of this kind, which nobody gives, tells `allocate(source=a)` and `allocate(mold=a)`
+    !> from `allocate(shape, mold)`, whose arguments may be data of any type. gfortran also needs `source` and `mold`
+    !> each in a place where the others have an argument of another type.
+    subroutine only_keywords()
+    end subroutine
+  end interface
 
 contains
 
-  !> Whether hipbuf_f_describe has said all. The calls that must be quick try it by themselves, since gfortran copies a
-  !> descriptor of 15 dimensions to pass a class(*) variable on to `describe`.
-  pure logical function is_described(status, state)
-    integer(c_int), intent(in) :: status
-    type(array_state), intent(in) :: state
+  pure type(array_state) function state_of(array)
+    type(hipbuf_array), intent(in) :: array
 
-    is_described = .true.
-    if (status == 0) is_described = state%type /= first_other .and. state%element < 16
-  end function
-
-  !> Describes any variable, or gives the state of a hipbuf_array. `is_array` tells which it was.
-  integer(c_int) function describe(variable, state, is_array) result(status)
-    class(*), intent(in), target :: variable(..)
-    type(array_state), intent(inout) :: state
-    logical, intent(out), optional :: is_array
-
-    if (present(is_array)) is_array = .false.
-    status = hipbuf_f_describe(variable, storage_size(variable, c_size_t), state)
-    if (is_described(status, state)) return
-    select rank (variable)
-    rank (0)
-      select type (variable)
-      class is (hipbuf_array)
-        state = variable%state
-        if (present(is_array)) is_array = .true.
-        return
-      end select
-    end select
-    call refine_type(variable, state)
+    state_of = array%state
   end function
 
   !> Elements of the type of `mold`. With a `stream`, device memory is from a pool, and valid in its order.
   subroutine allocate_array(self, shape, mold, stream, lower, pool, memory, name, scope, at, stat, errmsg)
-    class(hipbuf_array), intent(inout) :: self
+    class(array_base), intent(inout) :: self
     type(*), intent(in) :: shape(..)
     class(*), intent(in), target :: mold(..)
     type(*), intent(in), optional :: lower(..)
@@ -84,21 +71,86 @@ contains
     type(hipbuf_pool), intent(in), optional :: pool
     integer, intent(in), optional :: memory
     character(*), intent(in), optional :: name, at
-    type(hipbuf_scope), intent(in), optional, target :: scope
+    type(hipbuf_scope), optional, target :: scope
     integer, intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
     type(array_state) :: like
     integer(c_int) :: status
 
-    status = hipbuf_f_describe(mold, storage_size(mold, c_size_t), like)
-    if (.not. is_described(status, like)) status = describe(mold, like)
+    status = hipbuf_f_describe_class(mold, storage_size(mold, c_size_t), like)
+    if (.not. is_described(status, like)) status = describe_value(mold, like)
     if (status == 0) status = acquire(self, shape, like, .false., stream, lower, pool, memory, name, scope, at)
     call report(status, stat, errmsg)
   end subroutine
 
-  !> The same, and then frees what the variable held, if anything. The old elements are not kept.
+  !> Allocates with the type and bounds of another array, and copies that.
+  subroutine allocate_source(self, keywords, stream, pool, memory, source, name, scope, at, stat, errmsg)
+    class(array_base), intent(inout) :: self
+    procedure(only_keywords), optional :: keywords
+    type(hipbuf_array), intent(in) :: source
+    type(hipbuf_stream), intent(in), optional :: stream
+    type(hipbuf_pool), intent(in), optional :: pool
+    integer, intent(in), optional :: memory
+    character(*), intent(in), optional :: name, at
+    type(hipbuf_scope), optional, target :: scope
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+
+    if (present(keywords)) call keywords()
+    call acquire_like(self, pointer_target(source%state, 0), .true., stream, pool, memory, name, scope, at, stat, errmsg)
+  end subroutine
+
+  !> Allocates with the type and bounds of another array.
+  subroutine allocate_mold(self, keywords, stream, mold, pool, memory, name, scope, at, stat, errmsg)
+    class(array_base), intent(inout) :: self
+    procedure(only_keywords), optional :: keywords
+    type(hipbuf_array), intent(in) :: mold
+    type(hipbuf_stream), intent(in), optional :: stream
+    type(hipbuf_pool), intent(in), optional :: pool
+    integer, intent(in), optional :: memory
+    character(*), intent(in), optional :: name, at
+    type(hipbuf_scope), optional, target :: scope
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+
+    if (present(keywords)) call keywords()
+    call acquire_like(self, pointer_target(mold%state, 0), .false., stream, pool, memory, name, scope, at, stat, errmsg)
+  end subroutine
+
+  subroutine acquire_like(self, model, copies, stream, pool, memory, name, scope, at, stat, errmsg)
+    class(array_base), intent(inout) :: self
+    type(pointer_target), intent(in) :: model
+    logical, intent(in) :: copies
+    type(hipbuf_stream), intent(in), optional :: stream
+    type(hipbuf_pool), intent(in), optional :: pool
+    integer, intent(in), optional :: memory
+    character(*), intent(in), optional :: name, at
+    type(hipbuf_scope), optional, target :: scope
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    type(array_state) :: before
+    integer(c_int) :: status
+
+    before = self%state
+    status = model%status
+    associate (like => model%state)
+      if (status == 0) then
+        status = acquire(self, like%extents(:like%rank), like, .false., stream, like%lower(:like%rank), pool, memory, &
+                         name, scope, at)
+      end if
+      if (status == 0 .and. copies) then
+        if (present(at)) call set_place(at)
+        status = hipbuf_f_copy(self%state, like, .true._c_bool, stream=id_of_stream(stream), async=.false._c_bool)
+        if (status /= 0) call self%free()
+        if (status /= 0) self%state = before
+      end if
+    end associate
+    call report(status, stat, errmsg)
+  end subroutine
+
+  !> As `allocate_array`, and then frees what the variable held, if anything. The old elements are not kept.
   subroutine reallocate(self, shape, mold, stream, lower, pool, memory, name, scope, at, stat, errmsg)
-    class(hipbuf_array), intent(inout) :: self
+    class(array_base), intent(inout) :: self
     type(*), intent(in) :: shape(..)
     class(*), intent(in), target :: mold(..)
     type(*), intent(in), optional :: lower(..)
@@ -106,26 +158,26 @@ contains
     type(hipbuf_pool), intent(in), optional :: pool
     integer, intent(in), optional :: memory
     character(*), intent(in), optional :: name, at
-    type(hipbuf_scope), intent(in), optional, target :: scope
+    type(hipbuf_scope), optional, target :: scope
     integer, intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
     type(array_state) :: like
     integer(c_int) :: status
 
-    status = describe(mold, like)
+    status = describe_value(mold, like)
     if (status == 0) status = acquire(self, shape, like, .true., stream, lower, pool, memory, name, scope, at)
     call report(status, stat, errmsg)
   end subroutine
 
   !> Bytes with no type, which any variable can be copied to and from at an `offset`.
   subroutine allocate_bytes(self, bytes, stream, pool, memory, name, scope, at, stat, errmsg)
-    class(hipbuf_array), intent(inout) :: self
+    class(array_base), intent(inout) :: self
     type(*), intent(in) :: bytes(..)
     type(hipbuf_stream), intent(in), optional :: stream
     type(hipbuf_pool), intent(in), optional :: pool
     integer, intent(in), optional :: memory
     character(*), intent(in), optional :: name, at
-    type(hipbuf_scope), intent(in), optional, target :: scope
+    type(hipbuf_scope), optional, target :: scope
     integer, intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
     type(array_state) :: like
@@ -138,7 +190,7 @@ contains
   end subroutine
 
   integer(c_int) function acquire(self, shape, like, replaces, stream, lower, pool, memory, name, scope, at)
-    class(hipbuf_array), intent(inout) :: self
+    class(array_base), intent(inout) :: self
     type(*), intent(in) :: shape(..)
     type(array_state), intent(in) :: like
     logical, intent(in) :: replaces
@@ -147,7 +199,7 @@ contains
     type(hipbuf_pool), intent(in), optional :: pool
     integer, intent(in), optional :: memory
     character(*), intent(in), optional :: name, at
-    type(hipbuf_scope), intent(in), optional, target :: scope
+    type(hipbuf_scope), optional, target :: scope
     integer(c_int) :: place
     type(c_ptr) :: owner
 
@@ -158,7 +210,7 @@ contains
     place = hipbuf_device
     if (present(memory)) place = int(memory, c_int)
     owner = c_null_ptr
-    if (present(scope)) owner = c_loc(scope%has_an_address)
+    if (present(scope)) owner = address_of_scope(scope)
     if (present(at)) call set_place(at)
     if (present(name)) then
       acquire = hipbuf_f_allocate(self%state, shape, lower, like%type, like%element, place, id_of_stream(stream), &
@@ -171,7 +223,7 @@ contains
 
   !> Frees or unpins the memory, for every copy of the variable. What was wrapped or cut out is only forgotten.
   subroutine free(self, at, stat, errmsg)
-    class(hipbuf_array), intent(inout) :: self
+    class(array_base), intent(inout) :: self
     character(*), intent(in), optional :: at
     integer, intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
@@ -180,39 +232,88 @@ contains
     call report(hipbuf_f_free(self%state), stat, errmsg)
   end subroutine
 
-  impure elemental subroutine end_scope(self)
-    type(hipbuf_scope), intent(inout), target :: self
+  !> Gives the array other extents, and keeps its lower bounds and the elements whose indices remain. It waits, and
+  !> copies of the variable then count as freed.
+  subroutine resize(self, shape, stream, at, stat, errmsg)
+    class(array_base), intent(inout) :: self
+    type(*), intent(in) :: shape(..)
+    type(hipbuf_stream), intent(in), optional :: stream
+    character(*), intent(in), optional :: at
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
 
-    call hipbuf_f_end_scope(c_loc(self%has_an_address))
+    if (present(at)) call set_place(at)
+    call report(hipbuf_f_resize(self%state, shape, id_of_stream(stream)), stat, errmsg)
   end subroutine
 
   !> Pins a contiguous host array until `free`, so that copies of any part of it can be asynchronous.
   subroutine pin(self, host, lower, name, at, stat, errmsg)
-    class(hipbuf_array), intent(inout) :: self
-    class(*), intent(inout), target :: host(..)
+    class(array_base), intent(inout) :: self
+    OPERAND, intent(inout), target :: host(..)
     type(*), intent(in), optional :: lower(..)
-    character(*), intent(in), optional :: name, at
+    TEXT, intent(in), optional :: name, at
     integer, intent(out), optional :: stat
-    character(*), intent(inout), optional :: errmsg
+    TEXT, intent(inout), optional :: errmsg
+    type(array_state) :: other
+    character(:), allocatable :: label
+    integer(c_int) :: status
 
-    call report(borrow(self, host, .true., c_null_ptr, lower=lower, name=name, at=at), stat, errmsg)
+    if (present(name)) call string_of(name, label)
+    status = describe(host, other)
+    if (status == 0 .and. present(at)) call place_call(at)
+    if (status == 0) status = borrow(self, other, .true., c_null_ptr, lower=lower, name=label)
+    call end_call(status, stat, errmsg)
   end subroutine
 
-  !> Stands for a pointer to device memory that exists already, or any section of one.
-  subroutine wrap(self, memory, lower, name, stat, errmsg)
-    class(hipbuf_array), intent(inout) :: self
-    class(*), intent(in), target :: memory(..)
-    type(*), intent(in), optional :: lower(..)
+  integer(c_int) function wrap_target(self, given, name) result(status)
+    class(array_base), intent(inout) :: self
+    type(pointer_target), intent(in) :: given
     character(*), intent(in), optional :: name
-    integer, intent(out), optional :: stat
-    character(*), intent(inout), optional :: errmsg
 
-    call report(borrow(self, memory, .false., c_null_ptr, lower=lower, name=name), stat, errmsg)
+    status = given%status
+    associate (other => given%state)
+      if (status == 0) status = borrow(self, other, .false., c_null_ptr, lower=other%lower(:other%rank), name=name)
+    end associate
+  end function
+
+  !> Stands for device memory of any type, whose bounds no dummy argument could bring along.
+  subroutine wrap_with_lower(self, memory, lower, name, stat, errmsg)
+    class(array_base), intent(inout) :: self
+    OPERAND, intent(in), target :: memory(..)
+    integer(c_int32_t), intent(in) :: lower(..)
+    TEXT, intent(in), optional :: name
+    integer, intent(out), optional :: stat
+    TEXT, intent(inout), optional :: errmsg
+    type(array_state) :: other
+    character(:), allocatable :: label
+    integer(c_int) :: status
+
+    if (present(name)) call string_of(name, label)
+    status = describe(memory, other)
+    if (status == 0) status = borrow(self, other, .false., c_null_ptr, lower=lower, name=label)
+    call end_call(status, stat, errmsg)
   end subroutine
 
-  !> The same for an address.
+  subroutine wrap_with_long_lower(self, memory, lower, name, stat, errmsg)
+    class(array_base), intent(inout) :: self
+    OPERAND, intent(in), target :: memory(..)
+    integer(c_int64_t), intent(in) :: lower(..)
+    TEXT, intent(in), optional :: name
+    integer, intent(out), optional :: stat
+    TEXT, intent(inout), optional :: errmsg
+    type(array_state) :: other
+    character(:), allocatable :: label
+    integer(c_int) :: status
+
+    if (present(name)) call string_of(name, label)
+    status = describe(memory, other)
+    if (status == 0) status = borrow(self, other, .false., c_null_ptr, lower=lower, name=label)
+    call end_call(status, stat, errmsg)
+  end subroutine
+
+  !> Stands for device memory that exists already at an address.
   subroutine wrap_address(self, address, shape, mold, lower, name, stat, errmsg)
-    class(hipbuf_array), intent(inout) :: self
+    class(array_base), intent(inout) :: self
     type(c_ptr), intent(in) :: address
     type(*), intent(in) :: shape(..)
     class(*), intent(in), target :: mold(..)
@@ -220,22 +321,22 @@ contains
     character(*), intent(in), optional :: name
     integer, intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
+    type(array_state) :: like
+    integer(c_int) :: status
 
-    call report(borrow(self, mold, .false., address, shape, lower, name), stat, errmsg)
+    status = describe_value(mold, like)
+    if (status == 0) status = borrow(self, like, .false., address, shape, lower, name)
+    call report(status, stat, errmsg)
   end subroutine
 
-  integer(c_int) function borrow(self, variable, pins, address, shape, lower, name, at) result(status)
-    class(hipbuf_array), intent(inout) :: self
-    class(*), intent(in), target :: variable(..)
+  integer(c_int) function borrow(self, other, pins, address, shape, lower, name) result(status)
+    class(array_base), intent(inout) :: self
+    type(array_state), intent(in) :: other
     logical, intent(in) :: pins
     type(c_ptr), intent(in) :: address
     type(*), intent(in), optional :: shape(..), lower(..)
-    character(*), intent(in), optional :: name, at
-    type(array_state) :: other
+    character(*), intent(in), optional :: name
 
-    status = describe(variable, other)
-    if (status /= 0) return
-    if (present(at)) call set_place(at)
     if (present(name)) then
       status = hipbuf_f_wrap(self%state, other, address, shape, lower, is_set(pins), trim(name)//c_null_char)
     else
@@ -245,7 +346,7 @@ contains
 
   !> Gives this variable another shape, over as much of the memory as was allocated.
   subroutine reshape_array(self, shape, lower, stat, errmsg)
-    class(hipbuf_array), intent(inout) :: self
+    class(array_base), intent(inout) :: self
     type(*), intent(in) :: shape(..)
     type(*), intent(in), optional :: lower(..)
     integer, intent(out), optional :: stat
@@ -256,7 +357,7 @@ contains
 
   !> The elements `(first(1):last(1):step(1), ...)`, with lower bounds of 1.
   type(hipbuf_array) function section(self, first, last, step, stat, errmsg) result(part)
-    class(hipbuf_array), intent(in) :: self
+    class(array_base), intent(in) :: self
     type(*), intent(in), optional :: first(..), last(..), step(..)
     integer, intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
@@ -267,7 +368,7 @@ contains
 
   !> The bytes from `offset` on, as an array of that shape and of the type of `mold`.
   type(hipbuf_array) function as(self, shape, mold, offset, lower, stat, errmsg) result(other)
-    class(hipbuf_array), intent(in) :: self
+    class(array_base), intent(in) :: self
     type(*), intent(in) :: shape(..)
     class(*), intent(in), target :: mold(..)
     type(*), intent(in), optional :: offset(..), lower(..)
@@ -277,7 +378,7 @@ contains
     integer(c_int) :: status
 
     other%state = self%state
-    status = describe(mold, like)
+    status = describe_value(mold, like)
     if (status == 0) status = hipbuf_f_reshape(other%state, shape, lower, like, offset)
     if (status /= 0) other = hipbuf_array()
     call report(status, stat, errmsg)
@@ -285,27 +386,27 @@ contains
 
   !> Whether the variable stands for memory that has not been freed.
   logical function is_allocated(self)
-    class(hipbuf_array), intent(in) :: self
+    class(array_base), intent(in) :: self
 
     is_allocated = hipbuf_f_is_live(self%state)
   end function
 
   pure function shape_of(self) result(values)
-    class(hipbuf_array), intent(in) :: self
+    class(array_base), intent(in) :: self
     integer(c_int64_t) :: values(self%state%rank)
 
     values = self%state%extents(:size(values))
   end function
 
   pure function lower_bounds(self) result(values)
-    class(hipbuf_array), intent(in) :: self
+    class(array_base), intent(in) :: self
     integer(c_int64_t) :: values(self%state%rank)
 
     values = self%state%lower(:size(values))
   end function
 
   pure function upper_bounds(self) result(values)
-    class(hipbuf_array), intent(in) :: self
+    class(array_base), intent(in) :: self
     integer(c_int64_t) :: values(self%state%rank)
 
     values = lower_bounds(self) + shape_of(self) - 1
@@ -313,20 +414,20 @@ contains
 
   !> The number of elements, which is 0 if it was never allocated.
   pure integer(c_int64_t) function size_of(self)
-    class(hipbuf_array), intent(in) :: self
+    class(array_base), intent(in) :: self
 
     size_of = merge(0_c_int64_t, product(shape_of(self)), self%state%holds == holds_nothing)
   end function
 
   pure integer(c_size_t) function bytes(self)
-    class(hipbuf_array), intent(in) :: self
+    class(array_base), intent(in) :: self
 
     bytes = size_of(self)*self%state%element
   end function
 
   !> The address of the first element, or `offset` bytes past it.
   type(c_ptr) function address(self, offset, stat, errmsg)
-    class(hipbuf_array), intent(in) :: self
+    class(array_base), intent(in) :: self
     type(*), intent(in), optional :: offset(..)
     integer, intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
@@ -337,7 +438,7 @@ contains
 
   !> The device that it is on, or was pinned by way of.
   integer function device(self, stat, errmsg)
-    class(hipbuf_array), intent(in) :: self
+    class(array_base), intent(in) :: self
     integer, intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
     integer(c_int) :: id
@@ -349,7 +450,7 @@ contains
 
   !> Says that work which the caller is about to queue on `stream` uses the array through an address or a pointer.
   subroutine used_on(self, stream, stat, errmsg)
-    class(hipbuf_array), intent(in) :: self
+    class(array_base), intent(in) :: self
     type(hipbuf_stream), intent(in) :: stream
     integer, intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
@@ -357,78 +458,72 @@ contains
     call report(hipbuf_f_used_on(self%state, id_of_stream(stream)), stat, errmsg)
   end subroutine
 
+  !> Queues the move of managed memory to the stream's device, or to the host. It is a hint.
+  subroutine prefetch(self, stream, to_host, at, stat, errmsg)
+    class(array_base), intent(in) :: self
+    type(hipbuf_stream), intent(in) :: stream
+    logical, intent(in), optional :: to_host
+    character(*), intent(in), optional :: at
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    integer :: place, status
+
+    place = stream%device(status)
+    if (is_set(to_host)) place = -1
+    if (status == 0 .and. present(at)) call set_place(at)
+    if (status == 0) status = hipbuf_f_prefetch(self%state, int(place, c_int), id_of_stream(stream))
+    call report(int(status, c_int), stat, errmsg)
+  end subroutine
+
   !> Copies a variable, any section of one, or a hipbuf_array, of the same type and shape. `first` and `last`, or a
   !> `section` of a pointer from `point_to`, name a part of this array. With no `stream` the call comes after all work
   !> and waits; with one it waits for that alone, or with `async` only queues.
   subroutine copy_from(self, source, first, last, section, offset, stream, async, at, stat, errmsg)
-    class(hipbuf_array), intent(in) :: self
-    class(*), intent(in), target :: source(..)
+    class(array_base), intent(in) :: self
+    OPERAND, intent(in), target :: source(..)
     type(*), intent(in), optional :: first(..), last(..), section(..), offset(..)
     type(hipbuf_stream), intent(in), optional :: stream
     logical, intent(in), optional :: async
-    character(*), intent(in), optional :: at
+    TEXT, intent(in), optional :: at
     integer, intent(out), optional :: stat
-    character(*), intent(inout), optional :: errmsg
+    TEXT, intent(inout), optional :: errmsg
     type(array_state) :: other
     integer(c_int) :: status
 
-    status = hipbuf_f_describe(source, storage_size(source, c_size_t), other)
-    if (.not. is_described(status, other)) status = describe(source, other)
+    status = describe(source, other)
     if (status == 0) then
-      if (present(at)) call set_place(at)
+      if (present(at)) call place_call(at)
       status = hipbuf_f_copy(self%state, other, .true._c_bool, first, last, section, offset, id_of_stream(stream), &
                              is_set(async))
     end if
-    call report(status, stat, errmsg)
+    call end_call(status, stat, errmsg)
   end subroutine
 
   !> The same the other way.
   subroutine copy_to(self, destination, first, last, section, offset, stream, async, at, stat, errmsg)
-    class(hipbuf_array), intent(in) :: self
-    class(*), intent(inout), target :: destination(..)
+    class(array_base), intent(in) :: self
+    OPERAND, intent(inout), target :: destination(..)
     type(*), intent(in), optional :: first(..), last(..), section(..), offset(..)
     type(hipbuf_stream), intent(in), optional :: stream
     logical, intent(in), optional :: async
-    character(*), intent(in), optional :: at
+    TEXT, intent(in), optional :: at
     integer, intent(out), optional :: stat
-    character(*), intent(inout), optional :: errmsg
+    TEXT, intent(inout), optional :: errmsg
     type(array_state) :: other
     integer(c_int) :: status
 
-    status = hipbuf_f_describe(destination, storage_size(destination, c_size_t), other)
-    if (.not. is_described(status, other)) status = describe(destination, other)
+    status = describe(destination, other)
     if (status == 0) then
-      if (present(at)) call set_place(at)
+      if (present(at)) call place_call(at)
       status = hipbuf_f_copy(self%state, other, .false._c_bool, first, last, section, offset, id_of_stream(stream), &
                              is_set(async))
     end if
-    call report(status, stat, errmsg)
-  end subroutine
-
-  !> The same between any two variables, pointers to device memory or hipbuf_arrays, or sections of them.
-  subroutine hipbuf_transfer(source, destination, stream, async, at, stat, errmsg)
-    class(*), intent(in), target :: source(..)
-    class(*), target :: destination(..)  ! with no intent, so that it may be the result of `section`
-    type(hipbuf_stream), intent(in), optional :: stream
-    logical, intent(in), optional :: async
-    character(*), intent(in), optional :: at
-    integer, intent(out), optional :: stat
-    character(*), intent(inout), optional :: errmsg
-    type(array_state) :: from, to
-    integer(c_int) :: status
-
-    status = describe(source, from)
-    if (status == 0) status = describe(destination, to)
-    if (status == 0) then
-      if (present(at)) call set_place(at)
-      status = hipbuf_f_copy(to, from, .true._c_bool, stream=id_of_stream(stream), async=is_set(async))
-    end if
-    call report(status, stat, errmsg)
+    call end_call(status, stat, errmsg)
   end subroutine
 
   !> Sets the array, or a part of it, to a scalar of its type.
   subroutine fill(self, value, first, last, section, stream, async, at, stat, errmsg)
-    class(hipbuf_array), intent(in) :: self
+    class(array_base), intent(in) :: self
     class(*), intent(in), target :: value(..)
     type(*), intent(in), optional :: first(..), last(..), section(..)
     type(hipbuf_stream), intent(in), optional :: stream
@@ -439,7 +534,7 @@ contains
     type(array_state) :: scalar
     integer(c_int) :: status
 
-    status = describe(value, scalar)
+    status = describe_value(value, scalar)
     if (status == 0) then
       if (present(at)) call set_place(at)
       status = hipbuf_f_fill(self%state, scalar, first, last, section, id_of_stream(stream), is_set(async))
@@ -449,7 +544,7 @@ contains
 
   !> Sets `bytes` from `offset` on, or all from there, to one byte.
   subroutine memset(self, value, offset, bytes, stream, async, at, stat, errmsg)
-    class(hipbuf_array), intent(in) :: self
+    class(array_base), intent(in) :: self
     integer, intent(in) :: value
     type(*), intent(in), optional :: offset(..), bytes(..)
     type(hipbuf_stream), intent(in), optional :: stream
@@ -463,90 +558,14 @@ contains
                 stat, errmsg)
   end subroutine
 
+  !> A state with the type of an intrinsic `mold`.
   type(array_state) function type_of(mold)
     class(*), intent(in), target :: mold(..)
 
-    call report(describe(mold, type_of))
+    type_of = no_array
+    call report(describe_value(mold, type_of))
   end function
 
-  subroutine point_r4(self, p, stat, errmsg)
-    class(hipbuf_array), intent(in) :: self
-    real(c_float), pointer, intent(inout) :: p(..)
-    integer, intent(out), optional :: stat
-    character(*), intent(inout), optional :: errmsg
-
-    call report(hipbuf_f_point_r4(self%state, type_of(0.0_c_float), p), stat, errmsg)
-  end subroutine
-
-  subroutine point_r8(self, p, stat, errmsg)
-    class(hipbuf_array), intent(in) :: self
-    real(c_double), pointer, intent(inout) :: p(..)
-    integer, intent(out), optional :: stat
-    character(*), intent(inout), optional :: errmsg
-
-    call report(hipbuf_f_point_r8(self%state, type_of(0.0_c_double), p), stat, errmsg)
-  end subroutine
-
-  subroutine point_c4(self, p, stat, errmsg)
-    class(hipbuf_array), intent(in) :: self
-    complex(c_float_complex), pointer, intent(inout) :: p(..)
-    integer, intent(out), optional :: stat
-    character(*), intent(inout), optional :: errmsg
-
-    call report(hipbuf_f_point_c4(self%state, type_of((0.0_c_float, 0.0_c_float)), p), stat, errmsg)
-  end subroutine
-
-  subroutine point_c8(self, p, stat, errmsg)
-    class(hipbuf_array), intent(in) :: self
-    complex(c_double_complex), pointer, intent(inout) :: p(..)
-    integer, intent(out), optional :: stat
-    character(*), intent(inout), optional :: errmsg
-
-    call report(hipbuf_f_point_c8(self%state, type_of((0.0_c_double, 0.0_c_double)), p), stat, errmsg)
-  end subroutine
-
-  subroutine point_i1(self, p, stat, errmsg)
-    class(hipbuf_array), intent(in) :: self
-    integer(c_int8_t), pointer, intent(inout) :: p(..)
-    integer, intent(out), optional :: stat
-    character(*), intent(inout), optional :: errmsg
-
-    call report(hipbuf_f_point_i1(self%state, type_of(0_c_int8_t), p), stat, errmsg)
-  end subroutine
-
-  subroutine point_i2(self, p, stat, errmsg)
-    class(hipbuf_array), intent(in) :: self
-    integer(c_int16_t), pointer, intent(inout) :: p(..)
-    integer, intent(out), optional :: stat
-    character(*), intent(inout), optional :: errmsg
-
-    call report(hipbuf_f_point_i2(self%state, type_of(0_c_int16_t), p), stat, errmsg)
-  end subroutine
-
-  subroutine point_i4(self, p, stat, errmsg)
-    class(hipbuf_array), intent(in) :: self
-    integer(c_int32_t), pointer, intent(inout) :: p(..)
-    integer, intent(out), optional :: stat
-    character(*), intent(inout), optional :: errmsg
-
-    call report(hipbuf_f_point_i4(self%state, type_of(0_c_int32_t), p), stat, errmsg)
-  end subroutine
-
-  subroutine point_i8(self, p, stat, errmsg)
-    class(hipbuf_array), intent(in) :: self
-    integer(c_int64_t), pointer, intent(inout) :: p(..)
-    integer, intent(out), optional :: stat
-    character(*), intent(inout), optional :: errmsg
-
-    call report(hipbuf_f_point_i8(self%state, type_of(0_c_int64_t), p), stat, errmsg)
-  end subroutine
-
-  subroutine point_l1(self, p, stat, errmsg)
-    class(hipbuf_array), intent(in) :: self
-    logical(c_bool), pointer, intent(inout) :: p(..)
-    integer, intent(out), optional :: stat
-    character(*), intent(inout), optional :: errmsg
-
-    call report(hipbuf_f_point_l1(self%state, type_of(.false._c_bool), p), stat, errmsg)
-  end subroutine
+#define TEMPLATE "typed_arrays.inc"
+#include "each_type.inc"
 end module

@@ -22,10 +22,6 @@ module hipbuf_array_calls
       import
       type(array_state), intent(inout) :: self
     end function
-    subroutine hipbuf_f_end_scope(scope) bind(c)
-      import
-      type(c_ptr), value :: scope
-    end subroutine
     integer(c_int) function hipbuf_f_wrap(self, other, address, shape, lower, pins, name) bind(c)
       import
       type(array_state), intent(inout) :: self
@@ -91,50 +87,19 @@ module hipbuf_array_calls
       integer(c_int64_t), value :: stream
       logical(c_bool), value :: async
     end function
-    integer(c_int) function hipbuf_f_point_r4(self, mold, p) bind(c)
+    integer(c_int) function hipbuf_f_resize(self, shape, stream) bind(c)
       import
-      type(array_state), intent(in) :: self, mold
-      real(c_float), pointer, intent(inout) :: p(..)
+      type(array_state), intent(inout) :: self
+      type(*), intent(in) :: shape(..)
+      integer(c_int64_t), value :: stream
     end function
-    integer(c_int) function hipbuf_f_point_r8(self, mold, p) bind(c)
+    integer(c_int) function hipbuf_f_prefetch(self, device, stream) bind(c)
       import
-      type(array_state), intent(in) :: self, mold
-      real(c_double), pointer, intent(inout) :: p(..)
+      type(array_state), intent(in) :: self
+      integer(c_int), value :: device
+      integer(c_int64_t), value :: stream
     end function
-    integer(c_int) function hipbuf_f_point_c4(self, mold, p) bind(c)
-      import
-      type(array_state), intent(in) :: self, mold
-      complex(c_float_complex), pointer, intent(inout) :: p(..)
-    end function
-    integer(c_int) function hipbuf_f_point_c8(self, mold, p) bind(c)
-      import
-      type(array_state), intent(in) :: self, mold
-      complex(c_double_complex), pointer, intent(inout) :: p(..)
-    end function
-    integer(c_int) function hipbuf_f_point_i1(self, mold, p) bind(c)
-      import
-      type(array_state), intent(in) :: self, mold
-      integer(c_int8_t), pointer, intent(inout) :: p(..)
-    end function
-    integer(c_int) function hipbuf_f_point_i2(self, mold, p) bind(c)
-      import
-      type(array_state), intent(in) :: self, mold
-      integer(c_int16_t), pointer, intent(inout) :: p(..)
-    end function
-    integer(c_int) function hipbuf_f_point_i4(self, mold, p) bind(c)
-      import
-      type(array_state), intent(in) :: self, mold
-      integer(c_int32_t), pointer, intent(inout) :: p(..)
-    end function
-    integer(c_int) function hipbuf_f_point_i8(self, mold, p) bind(c)
-      import
-      type(array_state), intent(in) :: self, mold
-      integer(c_int64_t), pointer, intent(inout) :: p(..)
-    end function
-    integer(c_int) function hipbuf_f_point_l1(self, mold, p) bind(c)
-      import
-      type(array_state), intent(in) :: self, mold
-      logical(c_bool), pointer, intent(inout) :: p(..)
-    end function
+#define TEMPLATE "typed_array_calls.inc"
+#include "each_type.inc"
   end interface
 end module

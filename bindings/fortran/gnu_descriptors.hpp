@@ -1,0 +1,126 @@
+// Reads gfortran's own descriptors, and refuses the forms for which they are wrong.
+#pragma once
+
+#include <dlfcn.h>
+#include <pthread.h>
+
+#include "descriptors.hpp"
+
+namespace hipbuf::inline HIPBUF_RELEASE::detail::fortran {
+
+/// As it has been since version 8. The standard one that gfortran makes of a `class(*)` array has neither the type nor
+/// the size of the elements, and does not show a temporary.
+struct gnu_descriptor {
+  void* address;
+  std::ptrdiff_t offset;
+  std::size_t element;
+  int version;
+  unsigned char rank, type;
+  short attribute;
+  std::ptrdiff_t span;  ///< The bytes in a stride of 1.
+  struct {
+    std::ptrdiff_t stride, lower, upper;
+  } axes[HIPBUF_MAX_RANK];
+
+  [[nodiscard]] int type_number() const noexcept {
+    return (type >= integer_type && type <= complex_type) || type == character_type ? int{type} : first_other;
+  }
+};
+
+/// The bytes of one of rank 1.
+inline constexpr std::size_t gnu_descriptor_of_list = offsetof(gnu_descriptor, axes) + sizeof(gnu_descriptor::axes[0]);
+
+/// What gfortran passes with a class(*) argument, to say what type it has.
+struct gnu_type {
+  int hash;
+  std::size_t size;
+  const gnu_type* extends;
+  const void* initial_value;
+  void (*copy)(const void* from, void* to);
+  void (*finalize)();  ///< Null unless it has allocatable components or a final procedure.
+  void (*deallocate)();
+};
+
+/// A class(*) scalar.
+struct gnu_class {
+  void* address;
+  const gnu_type* type;
+};
+
+inline void read_gnu_axes(array& a, const gnu_descriptor& given, std::ptrdiff_t span, call_site where) {
+  for (int axis = 0; axis < given.rank; ++axis) {
+    const auto& [stride, lower, upper] = given.axes[axis];
+    const bool may_be_assumed_size = upper == -1 && lower >= 1 && axis == given.rank - 1;
+    set_axis(a, axis, may_be_assumed_size ? -1 : std::max<std::ptrdiff_t>(0, upper - lower + 1), stride * span, where);
+  }
+}
+
+/// False for an address in static storage, or on the thread's stack.
+inline bool may_be_allocated(const void* address) noexcept {
+  if (Dl_info object; dladdr(address, &object) != 0) return false;
+  void* stack = nullptr;
+  std::size_t bytes = 0;
+  if (pthread_attr_t thread; pthread_getattr_np(pthread_self(), &thread) == 0) {
+    pthread_attr_getstack(&thread, &stack, &bytes);
+    pthread_attr_destroy(&thread);
+  }
+  return reinterpret_cast<std::uintptr_t>(address) - reinterpret_cast<std::uintptr_t>(stack) >= bytes;
+}
+
+/// Reads a `type(*)` argument. A section of components comes as a temporary, which gfortran copies back.
+inline void read_gnu_operand(array& a, const gnu_descriptor& given, call_site where) {
+  constexpr int any_pointer = 10;
+  start_variable(a, given.address, given.element, given.rank, given.type_number());
+  a.doubts = unsure_type;
+  if (given.rank == 0) {
+    if (given.type == any_pointer) refuse_address(where);
+    // A substring has the length of its parent, and a literal string looks like a byte.
+    if (a.type == character_type || given.element == 1) a.doubts |= unsure_length;
+    return;
+  }
+  const auto element = static_cast<std::ptrdiff_t>(given.element);
+  read_gnu_axes(a, given, element, where);
+  // The bounds of a variable start at 1 here.
+  if (given.axes[0].lower == 0 && given.offset == 0) a.doubts |= unsure_place;
+  if (given.span != element && given.span != 0 && count_of(a.view) != 0) {
+    fail<usage_error>(where,
+                      "gfortran gives a wrong address for a section of a pointer to components, or of a class(*) "
+                      "array; pass the components themselves, as in a%%x");
+  }
+  const auto is_reversed = [&] {
+    return std::any_of(a.view.strides, a.view.strides + given.rank, [](auto s) { return s < 0; });
+  };
+  if (a.type == character_type && is_reversed() && may_be_allocated(given.address)) {
+    fail<usage_error>(where,
+                      "gfortran gives a wrong address for a reversed array of strings if their length is deferred, as "
+                      "that of an allocated one may be; reverse the other side");
+  }
+}
+
+/// Reads a `class(*)` argument. `storage` is the size of an element by `storage_size`, which is wrong for characters.
+inline void read_gnu_class(array& a, const gnu_descriptor& given, std::size_t storage, call_site where) {
+  const std::size_t element = given.type == character_type ? given.element : storage;
+  if (given.rank != 0 && given.element != element)
+    fail<usage_error>(where,
+                      "gfortran passes a section of components, such as a%%x, with the wrong type; pass a(1)%%x");
+  start_variable(a, given.address, element, given.rank, given.type_number());
+  const bool has_span = a.type != first_other && given.span != 0;
+  read_gnu_axes(a, given, has_span ? given.span : static_cast<std::ptrdiff_t>(element), where);
+}
+
+/// Whether the start of an element has the descriptor of an array that is allocated.
+inline bool has_gnu_allocatable(const std::byte* element, std::size_t bytes) noexcept {
+  for (std::size_t at = 0; at + gnu_descriptor_of_list <= std::min<std::size_t>(bytes, 4096); at += alignof(void*)) {
+    gnu_descriptor d{};
+    std::memcpy(&d, element + at, std::min(sizeof d, bytes - at));
+    if (d.address == nullptr || d.version != 0 || d.rank < 1 || d.rank > HIPBUF_MAX_RANK || d.type == 0) continue;
+    std::size_t origin = static_cast<std::size_t>(d.offset);
+    for (int axis = 0; axis < d.rank; ++axis)
+      origin += static_cast<std::size_t>(d.axes[axis].lower) * static_cast<std::size_t>(d.axes[axis].stride);
+    if (d.attribute == 0 && d.element != 0 && d.element <= UINT32_MAX && d.axes[0].stride == 1 && origin == 0)
+      return true;
+  }
+  return false;
+}
+
+}  // namespace hipbuf::inline HIPBUF_RELEASE::detail::fortran

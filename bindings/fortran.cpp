@@ -189,8 +189,9 @@ int hipbuf_f_wrap(array* self, const array* other, void* address, descriptor sha
     require_no_owner(*self, where);
     array fresh = in_use(*other, where);
     if (pins) require_known_size(fresh, nullptr, where);
+    if (pins) require_plain(fresh, where);
     if (pins) require_in_place(fresh, "pin the whole array", where);
-    if (shape != nullptr) require_aligned(fresh, address, where);
+    shape != nullptr ? require_aligned(fresh, address, where) : require_even_steps(fresh, where);
     fresh.mark = array_mark;
     fresh.scope = 0;
     fresh.doubts &= unsure_type;
@@ -292,8 +293,9 @@ int hipbuf_f_copy(const array* self, const array* other, bool to_self, descripto
       require_type(*self, *other, where);
       require_copyable(*self, *mine, *other, where);
     }
-    in_order(stream, async, where, hipbuf_copy, hipbuf_copy_async, to_self ? &other->view : mine,
-             to_self ? mine : &other->view);
+    with_views(*self, *mine, *other, where, [&](const hipbuf_view& a, const hipbuf_view& b) {
+      in_order(stream, async, where, hipbuf_copy, hipbuf_copy_async, to_self ? &b : &a, to_self ? &a : &b);
+    });
   });
 }
 
@@ -408,7 +410,8 @@ int hipbuf_f_batch_add(hipbuf_batch* batch, const array* from, const array* to) 
     static std::mutex lock;
     const std::lock_guard hold(lock);
     if (batch->id == 0) call(where, hipbuf_batch_create, batch);
-    call(where, hipbuf_batch_add, *batch, &from->view, &to->view);
+    with_views(*from, from->view, *to, where,
+               [&](const hipbuf_view& a, const hipbuf_view& b) { call(where, hipbuf_batch_add, *batch, &a, &b); });
   });
 }
 

@@ -24,12 +24,13 @@ enum type_number : int {
 
 enum holding : int { nothing, borrowed, owned };
 
-/// What a compiler's description of a variable leaves open.
+/// What a compiler's description of a variable leaves open, or a view cannot say.
 enum doubt : int {
   unsure_extent = 1,  ///< It is empty, or assumed-size.
   unsure_type = 2,    ///< Of a derived type or a long real, only the size is known.
-  unsure_length = 4,  ///< It may be a string of another length.
+  unsure_length = 4,  ///< It is one byte, or a literal string.
   unsure_place = 8,   ///< It looks like a temporary copy.
+  uneven_steps = 16,  ///< Its strides are in bytes, since one of them is no whole number of elements.
 };
 
 /// How a hipbuf_array starts, by which it is told from data.
@@ -98,7 +99,24 @@ inline void require_known_size(const array& a, const hipbuf_view* other, call_si
     fail<usage_error>(where, "the last extent of the Fortran array is -1: it is assumed-size, or ends like a(2:0)");
   }
   if ((a.doubts & unsure_length) != 0 && other == nullptr)
-    fail<usage_error>(where, "gfortran does not give the size of a string or a one-byte scalar; pass an array of one");
+    fail<usage_error>(where, "gfortran does not tell a one-byte scalar from a literal string; pass an array of one");
+}
+
+inline void require_even_steps(const array& a, call_site where) {
+  if ((a.doubts & uneven_steps) != 0)
+    fail<bounds_error>(where, "the Fortran array steps by no multiple of its elements' %zu bytes", a.view.element);
+}
+
+/// A view of `a` as one of single bytes, which lie along a new first axis.
+inline hipbuf_view as_bytes(const array& a, const hipbuf_view& v, call_site where) {
+  if (v.rank == HIPBUF_MAX_RANK) fail<bounds_error>(where, "a section of components can have at most 14 dimensions");
+  const auto element = static_cast<std::int64_t>(v.element);
+  hipbuf_view bytes{v.buffer, v.address, v.offset, 1, v.rank + 1, {element}, {1}};
+  for (int axis = 0; axis < v.rank; ++axis) {
+    bytes.extents[axis + 1] = v.extents[axis];
+    bytes.strides[axis + 1] = v.strides[axis] * ((a.doubts & uneven_steps) != 0 ? 1 : element);
+  }
+  return bytes;
 }
 
 /// A derived type is taken to need the alignment of its size, up to 8 bytes.

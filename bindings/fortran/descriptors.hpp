@@ -70,17 +70,17 @@ inline void start_variable(array& a, void* address, std::size_t element, int ran
   a.doubts = 0;
 }
 
-/// `step` is in bytes.
+/// `step` is in bytes. The axes are set in order.
 inline void set_axis(array& a, int axis, std::ptrdiff_t extent, std::ptrdiff_t step, call_site where) {
   const auto element = static_cast<std::ptrdiff_t>(a.view.element);
   if (extent == -1 && axis == a.view.rank - 1) a.doubts |= unsure_extent;
   if (element == 0) fail<usage_error>(where, "the elements of the Fortran array have no bytes");
-  if (extent > 1 && step != element && step % element != 0) {
-    fail<bounds_error>(where, "dimension %d of the Fortran array steps by %td bytes, no multiple of its elements' %td",
-                       axis + 1, step, element);
+  if (extent > 1 && step != element && step % element != 0 && (a.doubts & uneven_steps) == 0) {
+    for (int earlier = 0; earlier < axis; ++earlier) a.view.strides[earlier] *= element;
+    a.doubts |= uneven_steps;
   }
   a.view.extents[axis] = std::max<std::ptrdiff_t>(0, extent);  // gfortran gives a(5:0) the extent -4
-  a.view.strides[axis] = step == element ? 1 : step / element;
+  a.view.strides[axis] = (a.doubts & uneven_steps) != 0 ? step : step == element ? 1 : step / element;
 }
 
 inline void read_standard(array& a, const CFI_cdesc_t& given, call_site where) {

@@ -74,8 +74,9 @@ inline void read_gnu_operand(array& a, const gnu_descriptor& given, call_site wh
   a.doubts = unsure_type;
   if (given.rank == 0) {
     if (given.type == any_pointer) refuse_address(where);
-    // A substring has the length of its parent, and a literal string looks like a byte.
-    if (a.type == character_type || given.element == 1) a.doubts |= unsure_length;
+    if (a.type == character_type)
+      fail<usage_error>(where, "gfortran gives a single substring the length of its parent; pass an array of strings");
+    if (given.element == 1) a.doubts |= unsure_length;
     return;
   }
   const auto element = static_cast<std::ptrdiff_t>(given.element);
@@ -108,11 +109,12 @@ inline void read_gnu_class(array& a, const gnu_descriptor& given, std::size_t st
   read_gnu_axes(a, given, has_span ? given.span : static_cast<std::ptrdiff_t>(element), where);
 }
 
-/// Whether the start of an element has the descriptor of an array that is allocated.
-inline bool has_gnu_allocatable(const std::byte* element, std::size_t bytes) noexcept {
-  for (std::size_t at = 0; at + gnu_descriptor_of_list <= std::min<std::size_t>(bytes, 4096); at += alignof(void*)) {
+/// Whether the start of a variable has the descriptor of an array that is allocated.
+inline bool has_gnu_allocatable(const std::byte* first, std::size_t bytes) noexcept {
+  for (std::size_t at = 0; at + gnu_descriptor_of_list <= std::min<std::size_t>(bytes, 16384); at += alignof(void*)) {
+    if (first[at + offsetof(gnu_descriptor, rank)] == std::byte{0}) continue;
     gnu_descriptor d{};
-    std::memcpy(&d, element + at, std::min(sizeof d, bytes - at));
+    std::memcpy(&d, first + at, std::min(sizeof d, bytes - at));
     if (d.address == nullptr || d.version != 0 || d.rank < 1 || d.rank > HIPBUF_MAX_RANK || d.type == 0) continue;
     std::size_t origin = static_cast<std::size_t>(d.offset);
     for (int axis = 0; axis < d.rank; ++axis)

@@ -558,6 +558,11 @@ contains
                 stat, errmsg)
   end subroutine
 
+  integer(c_int) function refuse_components()
+    refuse_components = refuse('gfortran gives a pointer dummy the parent of components such as a%x; '// &
+                               'allocate by shape, and then copy them')
+  end function
+
   !> A state with the type of an intrinsic `mold`.
   type(array_state) function type_of(mold)
     class(*), intent(in), target :: mold(..)

@@ -40,8 +40,10 @@ inline void require_in_place(const array& a, const char* advice, call_site where
 inline void require_plain(const array& a, call_site where) {
   if (a.mark != 0 || (a.doubts & unsure_type) == 0 || a.type != first_other) return;
   if (a.view.element < gnu_descriptor_of_list || count_of(a.view) == 0) return;
-  if (memory_at(a.view.address, where) == HIPBUF_DEVICE) return;
-  if (has_gnu_allocatable(static_cast<const std::byte*>(a.view.address), a.view.element)) refuse_allocatables(where);
+  if (memory_at(a.view.address, where) != HIPBUF_PAGEABLE) return;
+  const auto* const first = static_cast<const std::byte*>(a.view.address);
+  const std::size_t bytes = a.view.element * (is_contiguous(a.view) ? count_of(a.view) : 1);
+  if (has_gnu_allocatable(first, bytes)) refuse_allocatables(where);
 }
 
 /// Checks two sides of one type. `part` is all of `a`, or some of it.
@@ -52,6 +54,13 @@ inline void require_copyable(const array& a, const hipbuf_view& part, const arra
   if (a.type > first_other || b.type > first_other) return;  // that was the type of a mold, which was checked
   require_plain(a, where);
   require_plain(b, where);
+}
+
+/// Calls `action` with the two views as hipbuf.h takes them.
+template <class Action>
+void with_views(const array& a, const hipbuf_view& part, const array& b, call_site where, Action action) {
+  ((a.doubts | b.doubts) & uneven_steps) == 0 ? action(part, b.view)
+                                              : action(as_bytes(a, part, where), as_bytes(b, b.view, where));
 }
 
 }  // namespace hipbuf::inline HIPBUF_RELEASE::detail::fortran

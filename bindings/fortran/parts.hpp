@@ -34,6 +34,7 @@ inline const hipbuf_view& part_of(const array& a, descriptor first, descriptor l
   if (first != nullptr || last != nullptr) fail<usage_error>(where, "give section, or first and last, and not both");
   array given;
   read_standard(given, *section, where);
+  require_even_steps(given, where);
   part = given.view;
   if (given.type == first_other && a.type != integer_type && a.type != untyped) given.type = a.type;
   require_type(a, given, where);

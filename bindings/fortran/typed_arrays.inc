@@ -62,6 +62,7 @@
     if (associated(p)) then
       found%status = describe(p, found%state)
       found%state%lower(:rank(p)) = lbound(p, kind=c_int64_t)
+      if (found%status == 0 .and. found%state%element /= c_sizeof(ZERO)) found%status = refuse_components()
     else
       found%status = refuse('the pointer is not associated')
     end if

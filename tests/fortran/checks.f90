@@ -12,11 +12,11 @@ module checks
 
 contains
 
-  subroutine check(holds, what)
-    logical, intent(in) :: holds
+  subroutine check(is_true, what)
+    logical, intent(in) :: is_true
     character(*), intent(in) :: what
 
-    if (.not. holds) error stop 'wrong: '//what
+    if (.not. is_true) error stop 'wrong: '//what
   end subroutine
 
   !> Checks that the last call left that `stat`, and a `message` with those words.
@@ -41,6 +41,16 @@ contains
     real(dp), intent(in) :: a, b
 
     same = a <= b .and. a >= b
+  end function
+
+  !> Whether an array of rank 1 has those elements.
+  logical function holds(array, values)
+    type(hipbuf_array), intent(in) :: array
+    real(dp), intent(in) :: values(:)
+    real(dp) :: found(size(values))
+
+    call array%copy_to(found)
+    holds = all(same(found, values))
   end function
 
   integer(c_size_t) function pooled_bytes()

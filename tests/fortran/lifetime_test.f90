@@ -6,6 +6,10 @@ program lifetime_test
     type(hipbuf_array) :: one
     type(hipbuf_array), allocatable :: fields(:)
   end type
+  type :: tensor
+    type(hipbuf_array) :: values
+    type(hipbuf_scope) :: scope
+  end type
   type(hipbuf_stream) :: s
 
   call s%create()
@@ -15,6 +19,8 @@ program lifetime_test
   call stale_copies()
   call made_again()
   call scopes()
+  call scopes_as_components()
+  call scopes_in_results()
   call check(pooled_bytes() == 0, 'everything was freed')
   call s%destroy()
 
@@ -172,6 +178,57 @@ contains
 
     call use_scope(d)
     call check(.not. d%allocated(), 'a scope frees its arrays')
+  end subroutine
+
+  subroutine scopes_as_components()
+    type(tensor), allocatable :: one, moved, several(:)
+    type(hipbuf_array) :: seen(2)
+    integer :: i
+
+    allocate (one, several(2))
+    call one%values%allocate([4], mold=0, stream=s, scope=one%scope)
+    seen(1) = one%values
+    call move_alloc(one, moved)
+    allocate (one, source=moved)
+    deallocate (one)
+    call check(seen(1)%allocated(), 'a copy of a type with a scope frees nothing')
+    deallocate (moved)
+    call check(.not. seen(1)%allocated(), 'a type with a scope frees its arrays')
+
+    do i = 1, 2
+      call several(i)%values%allocate([4], mold=0, stream=s, scope=several(i)%scope)
+      seen(i) = several(i)%values
+    end do
+    deallocate (several)
+    call check(.not. seen(1)%allocated() .and. .not. seen(2)%allocated(), 'so does an array of them')
+  end subroutine
+
+  !> gfortran may not finalise a function result, whose scope's address later variables then get.
+  subroutine scopes_in_results()
+    type(tensor) :: kept
+    logical :: was_allocated
+    integer :: depth
+
+    kept = new_tensor()
+    was_allocated = kept%values%allocated()
+    do depth = 1, 20
+      call unrelated_scopes(depth)
+    end do
+    call check(kept%values%allocated() .eqv. was_allocated, 'no scope frees the arrays of another')
+    if (was_allocated) call kept%values%free()
+  end subroutine
+
+  type(tensor) function new_tensor() result(t)
+    call t%values%allocate([4], mold=0, stream=s, scope=t%scope)
+  end function
+
+  recursive subroutine unrelated_scopes(depth)
+    integer, intent(in) :: depth
+    type(hipbuf_scope) :: many(500)
+    type(hipbuf_array) :: d
+
+    call d%allocate([1], mold=0, stream=s, scope=many(depth))
+    if (depth > 1) call unrelated_scopes(depth - 1)
   end subroutine
 
   subroutine use_scope(d)

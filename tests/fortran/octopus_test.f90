@@ -13,6 +13,7 @@ program octopus_test
   type(hipbuf_kernel_limits) :: most
   integer(c_int8_t) :: raw(8)
   real(dp) :: back(10)
+  real(dp), target :: step(2)
   integer :: i
 
   call hipbuf_select_device(rank=3)
@@ -62,14 +63,23 @@ program octopus_test
   call refused(hipbuf_bounds_error, '2048')
   call scale%launch([2, 1, 1], [8, 1, 1], streams(2))
   call add_pair%set_argument(0, doubles)
-  call add_pair%set_argument(1, pair(10, 20))
+  step = [10, 20]
+  call add_pair%set_argument_bytes(1, c_loc(step), 8)
+  call add_pair%launch(1, 4, streams(2), stat=stat)
+  call check(stat == hipbuf_usage_error, 'bytes of the wrong size')
+  call add_pair%set_argument_bytes(1, c_null_ptr, 16, stat=stat, errmsg=message)
+  call refused(hipbuf_usage_error, 'is null')
+  call add_pair%set_argument_bytes(1, c_loc(step), c_sizeof(step))
+  step = 0
+  call add_pair%launch(1, 4, streams(2))
+  call add_pair%set_argument(1, pair(1, 2))
   call add_pair%launch(1, 4, streams(2), shared_bytes=0)
   call twin%allocate_bytes(80)
   call twin%copy_from(buffer%section([17], [96]))
   call scale%set_argument(0, twin)
   call scale%launch(1, 64, streams(3))
   call twin%copy_to(back)
-  call check(all(same(back, 3*(3*counting(10) + 1 + [(10, 20, i=1, 5)]) + 1)), 'kernels by name')
+  call check(all(same(back, 3*(3*counting(10) + 1 + [(11, 22, i=1, 5)]) + 1)), 'kernels by name')
   call twin%free()
   call scale%launch(1, 64, streams(3), stat=stat, errmsg=message)
   call refused(hipbuf_hazard_error, 'stale')

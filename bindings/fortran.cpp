@@ -62,7 +62,7 @@ int hipbuf_f_counts(descriptor given, const char* what, int n, std::size_t* coun
 }
 
 int hipbuf_f_describe_class(descriptor given, const std::size_t* /*bits*/, array* result) {
-  return status_for(nullptr, [&](call_site where) {
+  return status_so_far([&](call_site where) {
     read_standard(*result, *given, where);
     open_handle(*result, true, where);
   });
@@ -81,14 +81,14 @@ int hipbuf_f_refuse_address() { return status_for(nullptr, refuse_address); }
 
 // NOLINTBEGIN(readability-identifier-naming): gfortran's names for procedures without bind(c)
 int hipbuf_f_describe_(const gnu_descriptor* given, array* result) {
-  return status_for(nullptr, [&](call_site where) {
+  return status_so_far([&](call_site where) {
     read_gnu_operand(*result, *given, where);
     open_handle(*result, false, where);
   });
 }
 
 int hipbuf_f_describe_class_(const gnu_descriptor* given, const std::size_t* bits, array* result) {
-  return status_for(nullptr, [&](call_site where) {
+  return status_so_far([&](call_site where) {
     read_gnu_class(*result, *given, *bits / CHAR_BIT, where);
     open_handle(*result, true, where);
   });
@@ -102,20 +102,22 @@ int hipbuf_f_allocate(array* self, descriptor shape, descriptor lower, int type,
   return status_for(name != nullptr ? name : self->name, [&](call_site where) {
     if (!replaces) require_no_owner(*self, where);
     const integers extents = integers_of(shape, "shape", where), bounds = integers_of(lower, "lower", where);
-    // Twice, since a failure must leave `self` as it is, and that is quicker than a copy of an array.
-    const auto lay_out = [&](array& a) {
-      start_view(a.view, nullptr, element, 0);
-      a.room = set_shape(a, extents, bounds, where);
-    };
-    array trial;
-    lay_out(trial);
+    array trial;  // a failure must leave `self` as it is
+    trial.view.element = element;
+    const std::size_t bytes = set_shape(trial, extents, bounds, where);
     const char* const label = name != nullptr ? c::lasting_text(name) : replaces ? self->name : nullptr;
     const allocation_options options(memory, stream, pool, label);
     hipbuf_buffer buffer{};
     call(where, hipbuf_buffer_allocate, count_of(trial.view), element, &options.all, &buffer);
     const std::uint64_t owner = scope != nullptr ? the_scopes().add(*scope, buffer) : 0;
     if (replaces && self->holds == owned && is_live(*self)) call(where, hipbuf_buffer_free, self->view.buffer);
-    lay_out(*self);
+    start_view(self->view, nullptr, element, extents.size);
+    for (int axis = 0; axis < extents.size; ++axis) {
+      self->view.extents[axis] = trial.view.extents[axis];
+      self->view.strides[axis] = trial.view.strides[axis];
+      self->lower[axis] = trial.lower[axis];
+    }
+    self->room = bytes;
     self->view.buffer = buffer;
     self->name = label;
     self->scope = owner;
@@ -153,12 +155,13 @@ int hipbuf_f_resize(array* self, descriptor shape, std::uint64_t stream) {
   });
 }
 
-/// Makes `result` stand for memory that the program will know only by a pointer of that rank.
+/// Makes `result`, which has the size of an element, stand for memory that the program will know only by a pointer.
 int hipbuf_f_allocate_address(array* result, int rank, descriptor shape, descriptor lower, int memory,
                               std::uint64_t stream, std::uint64_t pool, const char* name) {
   return status_for(name, [&](call_site where) {
     const integers extents = integers_of(shape, "shape", where);
     extents.require_size(rank, "shape", where);
+    start_variable(*result, nullptr, result->view.element, rank, untyped);
     set_shape(*result, extents, integers_of(lower, "lower", where), where);
     const allocation_options options(memory, stream, pool, name);
     call(where, hipbuf_allocate, count_of(result->view), result->view.element, &options.all, &result->view.address);
@@ -182,7 +185,8 @@ int hipbuf_f_free(array* self) {
 
 void hipbuf_f_end_scope(std::uint64_t* scope) { the_scopes().end(*scope); }
 
-/// Takes `other` as it is, or with a `shape` only its type, for the memory at `address`.
+/// Takes `other` as it is, or with a `shape` only its type, for the memory at `address`. What is wrapped with neither
+/// `shape` nor `lower` has its lower bounds set.
 int hipbuf_f_wrap(array* self, const array* other, void* address, descriptor shape, descriptor lower, bool pins,
                   const char* name) {
   return status_for(name, [&](call_site where) {
@@ -197,7 +201,7 @@ int hipbuf_f_wrap(array* self, const array* other, void* address, descriptor sha
     fresh.doubts &= unsure_type;
     if (shape != nullptr) start_view(fresh.view, address, other->view.element, 0);
     if (shape != nullptr) set_shape(fresh, integers_of(shape, "shape", where), {}, where);
-    set_lower(fresh, integers_of(lower, "lower", where), where);
+    if (lower != nullptr || pins) set_lower(fresh, integers_of(lower, "lower", where), where);
     fresh.room = bytes_of(fresh.view, where);
     fresh.name = name != nullptr ? c::lasting_text(name) : nullptr;
     fresh.holds = pins ? owned : borrowed;
@@ -275,8 +279,10 @@ int hipbuf_f_used_on(const array* self, std::uint64_t stream) {
   });
 }
 
-int hipbuf_f_copy(const array* self, const array* other, bool to_self, descriptor first, descriptor last,
-                  descriptor section, descriptor offset, std::uint64_t stream, bool async) {
+/// It is a function of its own, so that the calls which need none of it set none of it up.
+[[gnu::noinline]] static int check_and_copy(const array* self, const array* other, bool to_self, descriptor first,
+                                            descriptor last, descriptor section, descriptor offset,
+                                            std::uint64_t stream, bool async) {
   return status_for(self->name != nullptr ? self->name : other->name, [&](call_site where) {
     hipbuf_view part;
     const bool whole = first == nullptr && last == nullptr && section == nullptr;
@@ -299,11 +305,20 @@ int hipbuf_f_copy(const array* self, const array* other, bool to_self, descripto
   });
 }
 
+int hipbuf_f_copy(const array* self, const array* other, bool to_self, descriptor first, descriptor last,
+                  descriptor section, descriptor offset, std::uint64_t stream, bool async) {
+  if (first != nullptr || last != nullptr || section != nullptr || offset != nullptr || !async || stream == absent ||
+      !need_no_check(*self, *other))
+    return check_and_copy(self, other, to_self, first, last, section, offset, stream, async);
+  const hipbuf_status status =
+      hipbuf_copy_async(&(to_self ? other : self)->view, &(to_self ? self : other)->view, {stream});
+  return status == HIPBUF_SUCCESS ? 0 : named(status, self->name != nullptr ? self->name : other->name);
+}
+
 /// Here the destination has no intent, so nothing says that a temporary would be copied back.
 int hipbuf_f_transfer(const array* from, const array* to, std::uint64_t stream, bool async) {
-  const int status = status_for(from->name, [&](call_site where) {
+  const int status = status_so_far([&](call_site where) {
     require_in_place(*to, "copy_to takes a component, and no call writes through a vector subscript", where);
-    c::next_site = where;
   });
   return status != 0 ? status : hipbuf_f_copy(to, from, true, nullptr, nullptr, nullptr, nullptr, stream, async);
 }
@@ -363,13 +378,15 @@ int hipbuf_f_memset(const array* self, int value, descriptor offset, descriptor 
   });
 }
 
-/// `mold` has the pointer's type. With no `self` the pointer is nullified.
-int hipbuf_f_point(const array* self, const array* mold, CFI_cdesc_t* pointer) {
+/// The pointer's elements have that type and size. With no `self` it is nullified.
+static int point(const array* self, int type, std::size_t element, CFI_cdesc_t* pointer) {
   return status_for(self != nullptr ? self->name : nullptr, [&](call_site where) {
     if (self == nullptr) return void(pointer->base_addr = nullptr);
     std::byte* const start = address_of(*self, where);
     const hipbuf_view& v = self->view;
-    require_type(*self, *mold, where);
+    array mold;
+    start_variable(mold, nullptr, element, 0, type);
+    if (self->mark != 0) require_type(*self, mold, where);
     if (pointer->rank != v.rank)
       fail<usage_error>(where, "a pointer of rank %d cannot point to an array of rank %d", int{pointer->rank}, v.rank);
     pointer->base_addr = start != nullptr ? static_cast<void*>(start) : &target_of_empty;
@@ -383,19 +400,17 @@ int hipbuf_f_point(const array* self, const array* mold, CFI_cdesc_t* pointer) {
 }
 
 // Fortran wants a name for each type of pointer.
-#define HIPBUF_POINT(suffix)                                                          \
-  int hipbuf_f_point_##suffix(const array* self, const array* mold, CFI_cdesc_t* p) { \
-    return hipbuf_f_point(self, mold, p);                                             \
-  }
-HIPBUF_POINT(r4)
-HIPBUF_POINT(r8)
-HIPBUF_POINT(c4)
-HIPBUF_POINT(c8)
-HIPBUF_POINT(i1)
-HIPBUF_POINT(i2)
-HIPBUF_POINT(i4)
-HIPBUF_POINT(i8)
-HIPBUF_POINT(l1)
+#define HIPBUF_POINT(suffix, type, element) \
+  int hipbuf_f_point_##suffix(const array* self, CFI_cdesc_t* p) { return point(self, type, element, p); }
+HIPBUF_POINT(r4, real_type, 4)
+HIPBUF_POINT(r8, real_type, 8)
+HIPBUF_POINT(c4, complex_type, 8)
+HIPBUF_POINT(c8, complex_type, 16)
+HIPBUF_POINT(i1, integer_type, 1)
+HIPBUF_POINT(i2, integer_type, 2)
+HIPBUF_POINT(i4, integer_type, 4)
+HIPBUF_POINT(i8, integer_type, 8)
+HIPBUF_POINT(l1, logical_type, 1)
 #undef HIPBUF_POINT
 
 /// The first call makes the batch, from whichever thread.

@@ -47,7 +47,7 @@ function(hipbuf_detail_define_bindings)
   endif()
   # The header is copied, since its neighbours would upset another C++ compiler.
   set(built "${CMAKE_CURRENT_BINARY_DIR}/hipbuf_fortran")
-  file(COPY "${HIPBUF_FORTRAN_BINDING}" DESTINATION "${built}/binding" FOLLOW_SYMLINK_CHAIN)
+  configure_file("${HIPBUF_FORTRAN_BINDING}" "${built}/binding/ISO_Fortran_binding.h" COPYONLY)
   hipbuf_detail_add_library(hipbuf_descriptors "${hipbuf_BINDINGS_DIR}/fortran.cpp")
   add_library(hipbuf::fortran_binding INTERFACE IMPORTED GLOBAL)
   target_include_directories(hipbuf::fortran_binding INTERFACE "${built}/binding")

@@ -16,6 +16,24 @@ inline void require_on_host(const void* value, call_site where) {
   fail<usage_error>(where, "the value is in the memory of device %d, which the host cannot read", device);
 }
 
+/// The bytes of two views that have the same elements and extents, and lie packed with the first axis the fastest.
+/// It is 0 for any others, and for those that `checked_view` has more to say of.
+inline std::size_t bytes_if_packed_alike(const hipbuf_view& a, const hipbuf_view& b) noexcept {
+  if (a.rank != b.rank || a.element != b.element || a.rank < 0 || a.rank > HIPBUF_MAX_RANK) return 0;
+  std::int64_t count = 1;
+  for (int axis = 0; axis < a.rank; ++axis) {
+    if (a.extents[axis] != b.extents[axis] || a.extents[axis] < 0 || a.strides[axis] != count ||
+        b.strides[axis] != count || __builtin_mul_overflow(count, a.extents[axis], &count))
+      return 0;
+  }
+  std::size_t bytes = 0;
+  const auto is_sound = [](const hipbuf_view& v) {
+    return v.offset <= max_bytes && (v.buffer.id != 0) != (v.address != nullptr);
+  };
+  return !__builtin_mul_overflow(count, a.element, &bytes) && bytes <= max_bytes && is_sound(a) && is_sound(b) ? bytes
+                                                                                                               : 0;
+}
+
 /// A view as the library takes it: checked, without its axes of length 1, and holding its buffer for the call.
 class checked_view {
  public:
@@ -51,9 +69,17 @@ class checked_view {
     buffer_ ? require_inside(begin, end, role, where)
             : identify(memory_.data + reach[0], memory_.data + reach[1] + v.element, where);
   }
+  /// For a view whose `bytes_if_packed_alike` are not 0. Its memory is one element of them all.
+  [[gnu::always_inline]] checked_view(const hipbuf_view& v, std::size_t bytes, const char* role, call_site where)
+      : buffer_(v.buffer.id != 0 ? buffers::find(v.buffer.id, where) : buffers::use()),
+        memory_{(buffer_ ? buffer_->all.data : static_cast<std::byte*>(v.address)) + v.offset, bytes},
+        bytes_(bytes) {
+    buffer_ ? require_inside(v.offset, v.offset + bytes, role, where)
+            : identify(memory_.data, memory_.data + bytes, where);
+  }
   checked_view(const checked_view&) = delete;
   checked_view& operator=(const checked_view&) = delete;
-  ~checked_view() = default;
+  [[gnu::always_inline]] ~checked_view() = default;
 
   [[nodiscard]] bool empty() const noexcept { return empty_; }
   [[nodiscard]] const section& memory() const noexcept { return memory_; }
@@ -75,7 +101,7 @@ class checked_view {
   }
 
  private:
-  void require_inside(__int128_t begin, __int128_t end, const char* role, call_site where) {
+  [[gnu::always_inline]] void require_inside(__int128_t begin, __int128_t end, const char* role, call_site where) {
     if (begin < 0 || end > buffer_->all.item_bytes) {
       fail<bounds_error>(where, "%s reaches from byte %lld to byte %lld of a buffer of %zu", role,
                          static_cast<long long>(begin), static_cast<long long>(end), buffer_->all.item_bytes);
@@ -84,7 +110,7 @@ class checked_view {
     memory_.typed_device = buffer_->all.typed_device;
   }
 
-  void identify(const std::byte* begin, const std::byte* end, call_site where) {
+  [[gnu::always_inline]] void identify(const std::byte* begin, const std::byte* end, call_site where) {
     if (allocation* const pinned = pinned_memory().find(memory_.data, memory_.data + 1)) {
       // A tag spares a second search. Checked mode has more to say of a bare address.
       if (active_observer() == nullptr && pinned->base <= begin && end <= pinned->end()) {

@@ -28,13 +28,21 @@ void with_sides(const hipbuf_view* from, const hipbuf_view* to, call_site where,
   source.is_packed(true) && target.is_packed(true) ? spans(source.as_span(), target.as_span()) : views(a, b);
 }
 
+/// It is a function of its own, so that a plain copy sets none of it up.
+[[gnu::noinline]] void copy_any(const hipbuf_view* from, const hipbuf_view* to, const call_options& how) {
+  with_sides(
+      from, to, how.where, [&](const section& a, const section& b) { copy_span(a, b, how); },
+      [&](const section& a, const section& b) { copy_section(a, b, how); });
+}
+
 hipbuf_status copy_views(const hipbuf_view* from, const hipbuf_view* to, const hipbuf_stream* on, bool wait) {
-  return status_of([&](call_site where) {
+  return status_of([=](call_site where) {
     const optional_stream s(on, where);
     const call_options how{wait ? "copy" : "copy_async", s.info(), wait, where};
-    with_sides(
-        from, to, where, [&](const section& a, const section& b) { copy_span(a, b, how); },
-        [&](const section& a, const section& b) { copy_section(a, b, how); });
+    const std::size_t bytes = from != nullptr && to != nullptr ? bytes_if_packed_alike(*from, *to) : 0;
+    if (bytes == 0) return copy_any(from, to, how);
+    const checked_view source(*from, bytes, "the source", where), target(*to, bytes, "the destination", where);
+    copy_span(source.memory(), target.memory(), how);
   });
 }
 

@@ -26,7 +26,7 @@ class handle_table {
       std::swap(slot_, other.slot_);
       return *this;
     }
-    ~use() {
+    [[gnu::always_inline]] ~use() {
       if (slot_ == nullptr) return;
       // The only user of an ended handle has it to itself, since nothing can claim that.
       const auto is_last = [](std::uint64_t state) { return (state & low_half) == one_user; };
@@ -59,7 +59,7 @@ class handle_table {
     return generation | std::uint64_t{T::number} << index_bits | s.index;
   }
 
-  static use find(std::uint64_t id, call_site where) { return claim(id, one_user, where); }
+  [[gnu::always_inline]] static use find(std::uint64_t id, call_site where) { return claim(id, one_user, where); }
 
   static bool has(std::uint64_t id) noexcept {
     const slot* const s = slot_of(id);
@@ -96,7 +96,7 @@ class handle_table {
   };
 
   /// Null for a handle of another type, or one that was never made.
-  static slot* slot_of(std::uint64_t id) noexcept {
+  [[gnu::always_inline]] static slot* slot_of(std::uint64_t id) noexcept {
     const std::uint64_t index = id & ((1U << index_bits) - 1);
     slot* const chunk = chunks_[index / chunk_slots].load(std::memory_order_acquire);
     return chunk != nullptr && (id & low_half) >> index_bits == T::number ? &chunk[index % chunk_slots] : nullptr;
@@ -106,12 +106,16 @@ class handle_table {
     return (state ^ id) <= low_half && (state & alive) != 0;
   }
 
-  static use claim(std::uint64_t id, std::uint64_t step, call_site where) {
+  [[gnu::always_inline]] static use claim(std::uint64_t id, std::uint64_t step, call_site where) {
     if (slot* const s = slot_of(id)) {
       for (std::uint64_t state = s->state.load(std::memory_order_relaxed); is_named_by(id, state);) {
         if (s->state.compare_exchange_weak(state, state + step, std::memory_order_acquire)) return use(s);
       }
     }
+    refuse(id, where);
+  }
+
+  [[noreturn, gnu::cold, gnu::noinline]] static void refuse(std::uint64_t id, call_site where) {
     fail<invalid_handle>(where, id == 0 ? "the %s is null: it was never made, or has been %s" : "the %s has been %s",
                          T::noun, T::ended);
   }
@@ -127,7 +131,7 @@ class handle_table {
     return fresh;
   }
 
-  static void recycle(slot& s) noexcept {
+  [[gnu::noinline]] static void recycle(slot& s) noexcept {
     s.object.reset();
     s.state.store((s.state.load(std::memory_order_relaxed) | low_half) + 1, std::memory_order_relaxed);
     const std::lock_guard lock(lock_);

@@ -33,7 +33,8 @@ request request_for(std::size_t n, std::size_t element, const char* name, const 
           .label = name != nullptr ? name : ""};
 }
 
-hipbuf_buffer allocate(std::size_t n, std::size_t element, const hipbuf_buffer_options& options, call_site where) {
+[[gnu::always_inline]] inline hipbuf_buffer allocate(std::size_t n, std::size_t element,
+                                                     const hipbuf_buffer_options& options, call_site where) {
   const optional_stream s(options.stream, where);
   request asked = request_for(n, element, options.name, s.info(), where);
   if (options.pool != nullptr) {

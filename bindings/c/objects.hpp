@@ -28,11 +28,15 @@ using streams = handle_table<stream_object>;
 /// A stream that may be absent, as a copy or an allocation takes it.
 class optional_stream {
  public:
-  optional_stream(const hipbuf_stream* s, call_site where) {
+  [[gnu::always_inline]] optional_stream(const hipbuf_stream* s, call_site where) {
     if (s == nullptr) return;
     use_ = streams::find(s->id, where);
     require_open(*info(), where);
   }
+
+  optional_stream(const optional_stream&) = delete;
+  optional_stream& operator=(const optional_stream&) = delete;
+  [[gnu::always_inline]] ~optional_stream() = default;
 
   [[nodiscard]] const stream_info* info() const noexcept { return use_ ? &info_of(use_->ref) : nullptr; }
 
@@ -60,7 +64,8 @@ struct buffer_object {
   static constexpr const char *noun = "buffer", *ended = "freed";
 
   buffer_object(memory_source& source, const request& asked, memory_kind wanted)
-      : kind(wanted), device(asked.device), element(asked.element), name(asked.label), made_at(asked.where) {
+      : kind(wanted), device(asked.device), element(asked.element), made_at(asked.where) {
+    if (*asked.label != '\0') name = asked.label;
     if (asked.bytes == 0) return;
     start_observer(asked.where);
     hold(allocate_owned(source, asked), asked.bytes);

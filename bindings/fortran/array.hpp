@@ -30,7 +30,7 @@ enum doubt : int {
   unsure_type = 2,    ///< Of a derived type or a long real, only the size is known.
   unsure_length = 4,  ///< It is one byte, or a literal string.
   unsure_place = 8,   ///< It looks like a temporary copy.
-  uneven_steps = 16,  ///< Its strides are in bytes, since one of them is no whole number of elements.
+  uneven_steps = 16,  ///< Its strides are in bytes, and need not be whole numbers of elements.
 };
 
 /// How a hipbuf_array starts, by which it is told from data.

@@ -14,6 +14,9 @@ using descriptor = const CFI_cdesc_t*;
 
 inline int type_of(CFI_type_t code) noexcept {
   if (is_fortran_type(code, CFI_type_int)) return integer_type;
+#ifndef CFI_type_Logical  // gfortran's header, whose CFI_type_Bool is not C++
+  if (code == CFI_type_Bool) return logical_type;
+#endif
   if (code == CFI_type_char) return character_type;
   if (code == CFI_type_float || code == CFI_type_double) return real_type;
   return code == CFI_type_float_Complex || code == CFI_type_double_Complex ? complex_type : first_other;
@@ -54,6 +57,10 @@ inline void start_view(hipbuf_view& v, void* address, std::size_t element, int r
   fail<usage_error>(where, "a type with allocatable components or a final procedure cannot be copied as bytes");
 }
 
+[[noreturn]] inline void refuse_no_bytes(call_site where) {
+  fail<usage_error>(where, "the elements of the Fortran array have no bytes");
+}
+
 [[noreturn]] inline void refuse_address(call_site where) {
   fail<usage_error>(where,
                     "a c_ptr is an address and no data; give it a type and a shape by wrap_address or c_f_pointer");
@@ -74,7 +81,7 @@ inline void start_variable(array& a, void* address, std::size_t element, int ran
 inline void set_axis(array& a, int axis, std::ptrdiff_t extent, std::ptrdiff_t step, call_site where) {
   const auto element = static_cast<std::ptrdiff_t>(a.view.element);
   if (extent == -1 && axis == a.view.rank - 1) a.doubts |= unsure_extent;
-  if (element == 0) fail<usage_error>(where, "the elements of the Fortran array have no bytes");
+  if (element == 0) refuse_no_bytes(where);
   if (extent > 1 && step != element && step % element != 0 && (a.doubts & uneven_steps) == 0) {
     for (int earlier = 0; earlier < axis; ++earlier) a.view.strides[earlier] *= element;
     a.doubts |= uneven_steps;

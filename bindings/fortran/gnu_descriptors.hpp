@@ -47,12 +47,16 @@ struct gnu_class {
   const gnu_type* type;
 };
 
-inline void read_gnu_axes(array& a, const gnu_descriptor& given, std::ptrdiff_t span, call_site where) {
-  for (int axis = 0; axis < given.rank; ++axis) {
-    const auto& [stride, lower, upper] = given.axes[axis];
-    const bool may_be_assumed_size = upper == -1 && lower >= 1 && axis == given.rank - 1;
-    set_axis(a, axis, may_be_assumed_size ? -1 : std::max<std::ptrdiff_t>(0, upper - lower + 1), stride * span, where);
+/// Its strides count elements, unless `span` says otherwise.
+inline void read_gnu_axes(array& a, const gnu_descriptor& given, call_site where) {
+  const int rank = given.rank;
+  for (int axis = 0; axis < rank; ++axis) {
+    const auto [stride, lower, upper] = given.axes[axis];
+    a.view.extents[axis] = std::max<std::ptrdiff_t>(0, upper - lower + 1);
+    a.view.strides[axis] = stride;
+    if (upper == -1 && lower >= 1 && axis == rank - 1) a.doubts |= unsure_extent;
   }
+  if (rank != 0 && a.view.element == 0) refuse_no_bytes(where);
 }
 
 /// False for an address in static storage, or on the thread's stack.
@@ -67,35 +71,37 @@ inline bool may_be_allocated(const void* address) noexcept {
   return reinterpret_cast<std::uintptr_t>(address) - reinterpret_cast<std::uintptr_t>(stack) >= bytes;
 }
 
+[[gnu::noinline]] inline void check_gnu_scalar(array& a, const gnu_descriptor& given, call_site where) {
+  constexpr int any_pointer = 10;
+  if (given.type == any_pointer) refuse_address(where);
+  if (a.type == character_type)
+    fail<usage_error>(where, "gfortran gives a single substring the length of its parent; pass an array of strings");
+  if (given.element == 1) a.doubts |= unsure_length;
+}
+
+[[gnu::noinline]] inline void check_gnu_strings(const array& a, call_site where) {
+  if (std::all_of(a.view.strides, a.view.strides + a.view.rank, [](auto s) { return s >= 0; })) return;
+  if (!may_be_allocated(a.view.address)) return;
+  fail<usage_error>(where,
+                    "gfortran gives a wrong address for a reversed array of strings if their length is deferred, as "
+                    "that of an allocated one may be; reverse the other side");
+}
+
 /// Reads a `type(*)` argument. A section of components comes as a temporary, which gfortran copies back.
 inline void read_gnu_operand(array& a, const gnu_descriptor& given, call_site where) {
-  constexpr int any_pointer = 10;
-  start_variable(a, given.address, given.element, given.rank, given.type_number());
-  a.doubts = unsure_type;
-  if (given.rank == 0) {
-    if (given.type == any_pointer) refuse_address(where);
-    if (a.type == character_type)
-      fail<usage_error>(where, "gfortran gives a single substring the length of its parent; pass an array of strings");
-    if (given.element == 1) a.doubts |= unsure_length;
-    return;
-  }
-  const auto element = static_cast<std::ptrdiff_t>(given.element);
-  read_gnu_axes(a, given, element, where);
+  const int type = given.type_number();
+  start_variable(a, given.address, given.element, given.rank, type);
   // The bounds of a variable start at 1 here.
-  if (given.axes[0].lower == 0 && given.offset == 0) a.doubts |= unsure_place;
-  if (given.span != element && given.span != 0 && count_of(a.view) != 0) {
+  a.doubts =
+      given.rank != 0 && given.axes[0].lower == 0 && given.offset == 0 ? unsure_type | unsure_place : unsure_type;
+  if (given.rank == 0) return check_gnu_scalar(a, given, where);
+  read_gnu_axes(a, given, where);
+  if (given.span != static_cast<std::ptrdiff_t>(given.element) && given.span != 0 && count_of(a.view) != 0) {
     fail<usage_error>(where,
-                      "gfortran gives a wrong address for a section of a pointer to components, or of a class(*) "
-                      "array; pass the components themselves, as in a%%x");
+                      "gfortran gives a wrong address for a section of a pointer to components, or of a polymorphic "
+                      "array; pass the components themselves, as in a%%x, or use select type");
   }
-  const auto is_reversed = [&] {
-    return std::any_of(a.view.strides, a.view.strides + given.rank, [](auto s) { return s < 0; });
-  };
-  if (a.type == character_type && is_reversed() && may_be_allocated(given.address)) {
-    fail<usage_error>(where,
-                      "gfortran gives a wrong address for a reversed array of strings if their length is deferred, as "
-                      "that of an allocated one may be; reverse the other side");
-  }
+  if (type == character_type) check_gnu_strings(a, where);
 }
 
 /// Reads a `class(*)` argument. `storage` is the size of an element by `storage_size`, which is wrong for characters.
@@ -105,8 +111,11 @@ inline void read_gnu_class(array& a, const gnu_descriptor& given, std::size_t st
     fail<usage_error>(where,
                       "gfortran passes a section of components, such as a%%x, with the wrong type; pass a(1)%%x");
   start_variable(a, given.address, element, given.rank, given.type_number());
-  const bool has_span = a.type != first_other && given.span != 0;
-  read_gnu_axes(a, given, has_span ? given.span : static_cast<std::ptrdiff_t>(element), where);
+  read_gnu_axes(a, given, where);
+  if (given.rank == 0 || a.type == first_other || given.span == 0 || given.span == static_cast<std::ptrdiff_t>(element))
+    return;
+  for (int axis = 0; axis < given.rank; ++axis) a.view.strides[axis] *= given.span;
+  a.doubts |= uneven_steps;
 }
 
 /// Whether the start of a variable has the descriptor of an array that is allocated.

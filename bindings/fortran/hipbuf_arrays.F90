@@ -14,7 +14,7 @@ module hipbuf_arrays
   use hipbuf_streams
   implicit none
   private
-  public :: hipbuf_array, state_of, type_of
+  public :: hipbuf_array, state_of
 
   type :: array_base
     private
@@ -37,12 +37,6 @@ module hipbuf_arrays
 
   !> It inherits all its bindings, since gfortran's type(*) takes no type that declares any.
   type, extends(array_base) :: hipbuf_array
-  end type
-
-  !> What a pointer points to, with its bounds, unless `status` is a failure.
-  type :: pointer_target
-    type(array_state) :: state
-    integer(c_int) :: status
   end type
 
   abstract interface
@@ -80,7 +74,7 @@ contains
     status = hipbuf_f_describe_class(mold, storage_size(mold, c_size_t), like)
     if (.not. is_described(status, like)) status = describe_value(mold, like)
     if (status == 0) status = acquire(self, shape, like, .false., stream, lower, pool, memory, name, scope, at)
-    call report(status, stat, errmsg)
+    if (status /= 0 .or. present(stat)) call report(status, stat, errmsg)
   end subroutine
 
   !> Allocates with the type and bounds of another array, and copies that.
@@ -97,7 +91,7 @@ contains
     character(*), intent(inout), optional :: errmsg
 
     if (present(keywords)) call keywords()
-    call acquire_like(self, pointer_target(source%state, 0), .true., stream, pool, memory, name, scope, at, stat, errmsg)
+    call acquire_like(self, 0_c_int, source%state, .true., stream, pool, memory, name, scope, at, stat, errmsg)
   end subroutine
 
   !> Allocates with the type and bounds of another array.
@@ -114,12 +108,14 @@ contains
     character(*), intent(inout), optional :: errmsg
 
     if (present(keywords)) call keywords()
-    call acquire_like(self, pointer_target(mold%state, 0), .false., stream, pool, memory, name, scope, at, stat, errmsg)
+    call acquire_like(self, 0_c_int, mold%state, .false., stream, pool, memory, name, scope, at, stat, errmsg)
   end subroutine
 
-  subroutine acquire_like(self, model, copies, stream, pool, memory, name, scope, at, stat, errmsg)
+  !> `described` is the status of making `like`.
+  subroutine acquire_like(self, described, like, copies, stream, pool, memory, name, scope, at, stat, errmsg)
     class(array_base), intent(inout) :: self
-    type(pointer_target), intent(in) :: model
+    integer(c_int), intent(in) :: described
+    type(array_state), intent(in) :: like
     logical, intent(in) :: copies
     type(hipbuf_stream), intent(in), optional :: stream
     type(hipbuf_pool), intent(in), optional :: pool
@@ -132,19 +128,17 @@ contains
     integer(c_int) :: status
 
     before = self%state
-    status = model%status
-    associate (like => model%state)
-      if (status == 0) then
-        status = acquire(self, like%extents(:like%rank), like, .false., stream, like%lower(:like%rank), pool, memory, &
-                         name, scope, at)
-      end if
-      if (status == 0 .and. copies) then
-        if (present(at)) call set_place(at)
-        status = hipbuf_f_copy(self%state, like, .true._c_bool, stream=id_of_stream(stream), async=.false._c_bool)
-        if (status /= 0) call self%free()
-        if (status /= 0) self%state = before
-      end if
-    end associate
+    status = described
+    if (status == 0) then
+      status = acquire(self, like%extents(:like%rank), like, .false., stream, like%lower(:like%rank), pool, memory, &
+                       name, scope, at)
+    end if
+    if (status == 0 .and. copies) then
+      if (present(at)) call set_place(at)
+      status = hipbuf_f_copy(self%state, like, .true._c_bool, stream=id_of_stream(stream), async=.false._c_bool)
+      if (status /= 0) call self%free()
+      if (status /= 0) self%state = before
+    end if
     call report(status, stat, errmsg)
   end subroutine
 
@@ -214,10 +208,10 @@ contains
     if (present(at)) call set_place(at)
     if (present(name)) then
       acquire = hipbuf_f_allocate(self%state, shape, lower, like%type, like%element, place, id_of_stream(stream), &
-                                  id_of_pool(pool), trim(name)//c_null_char, owner, is_set(replaces))
+                                  id_of_pool(pool), trim(name)//c_null_char, owner, logical(replaces, c_bool))
     else
       acquire = hipbuf_f_allocate(self%state, shape, lower, like%type, like%element, place, id_of_stream(stream), &
-                                  id_of_pool(pool), scope=owner, replaces=is_set(replaces))
+                                  id_of_pool(pool), scope=owner, replaces=logical(replaces, c_bool))
     end if
   end function
 
@@ -227,9 +221,11 @@ contains
     character(*), intent(in), optional :: at
     integer, intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
+    integer(c_int) :: status
 
     if (present(at)) call set_place(at)
-    call report(hipbuf_f_free(self%state), stat, errmsg)
+    status = hipbuf_f_free(self%state)
+    if (status /= 0 .or. present(stat)) call report(status, stat, errmsg)
   end subroutine
 
   !> Gives the array other extents, and keeps its lower bounds and the elements whose indices remain. It waits, and
@@ -259,22 +255,11 @@ contains
     integer(c_int) :: status
 
     if (present(name)) call string_of(name, label)
+    if (present(at)) call place_call(at)
     status = describe(host, other)
-    if (status == 0 .and. present(at)) call place_call(at)
     if (status == 0) status = borrow(self, other, .true., c_null_ptr, lower=lower, name=label)
     call end_call(status, stat, errmsg)
   end subroutine
-
-  integer(c_int) function wrap_target(self, given, name) result(status)
-    class(array_base), intent(inout) :: self
-    type(pointer_target), intent(in) :: given
-    character(*), intent(in), optional :: name
-
-    status = given%status
-    associate (other => given%state)
-      if (status == 0) status = borrow(self, other, .false., c_null_ptr, lower=other%lower(:other%rank), name=name)
-    end associate
-  end function
 
   !> Stands for device memory of any type, whose bounds no dummy argument could bring along.
   subroutine wrap_with_lower(self, memory, lower, name, stat, errmsg)
@@ -490,13 +475,13 @@ contains
     type(array_state) :: other
     integer(c_int) :: status
 
+    if (present(at)) call place_call(at)
     status = describe(source, other)
     if (status == 0) then
-      if (present(at)) call place_call(at)
       status = hipbuf_f_copy(self%state, other, .true._c_bool, first, last, section, offset, id_of_stream(stream), &
                              is_set(async))
     end if
-    call end_call(status, stat, errmsg)
+    if (status /= 0 .or. present(stat)) call end_call(status, stat, errmsg)
   end subroutine
 
   !> The same the other way.
@@ -512,13 +497,13 @@ contains
     type(array_state) :: other
     integer(c_int) :: status
 
+    if (present(at)) call place_call(at)
     status = describe(destination, other)
     if (status == 0) then
-      if (present(at)) call place_call(at)
       status = hipbuf_f_copy(self%state, other, .false._c_bool, first, last, section, offset, id_of_stream(stream), &
                              is_set(async))
     end if
-    call end_call(status, stat, errmsg)
+    if (status /= 0 .or. present(stat)) call end_call(status, stat, errmsg)
   end subroutine
 
   !> Sets the array, or a part of it, to a scalar of its type.
@@ -534,11 +519,10 @@ contains
     type(array_state) :: scalar
     integer(c_int) :: status
 
-    status = describe_value(value, scalar)
-    if (status == 0) then
-      if (present(at)) call set_place(at)
-      status = hipbuf_f_fill(self%state, scalar, first, last, section, id_of_stream(stream), is_set(async))
-    end if
+    if (present(at)) call set_place(at)
+    status = hipbuf_f_describe_class(value, storage_size(value, c_size_t), scalar)
+    if (.not. is_described(status, scalar)) status = describe_value(value, scalar)
+    if (status == 0) status = hipbuf_f_fill(self%state, scalar, first, last, section, id_of_stream(stream), is_set(async))
     call report(status, stat, errmsg)
   end subroutine
 
@@ -561,14 +545,6 @@ contains
   integer(c_int) function refuse_components()
     refuse_components = refuse('gfortran gives a pointer dummy the parent of components such as a%x; '// &
                                'allocate by shape, and then copy them')
-  end function
-
-  !> A state with the type of an intrinsic `mold`.
-  type(array_state) function type_of(mold)
-    class(*), intent(in), target :: mold(..)
-
-    type_of = no_array
-    call report(describe_value(mold, type_of))
   end function
 
 #define TEMPLATE "typed_arrays.inc"

@@ -54,13 +54,13 @@ contains
     type(array_state) :: from, to
     integer(c_int) :: status
 
+    if (present(at)) call place_call(at)
     status = describe(source, from)
     if (status == 0) status = describe(destination, to)
 #ifndef __GFORTRAN__
     ! Only gfortran's descriptor shows a temporary, which would be gone when the batch runs.
     if (status == 0 .and. from%mark == 0) from%doubts = ior(from%doubts, unsure_place)
 #endif
-    if (status == 0 .and. present(at)) call place_call(at)
     if (status == 0) status = hipbuf_f_batch_add(self%h, from, to)
     call end_call(status, stat, errmsg)
   end subroutine

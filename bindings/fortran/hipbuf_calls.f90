@@ -131,13 +131,15 @@ contains
   !> Gives the next call of hipbuf.h its place, which is "FILE:LINE" or any label.
   subroutine set_place(at)
     character(*), intent(in) :: at
-    integer :: colon, last, line
+    integer :: colon, last, line, i
 
     last = len_trim(at)
     colon = index(at, ':', back=.true.)
     line = 0
     if (colon > 1 .and. colon < last .and. last - colon <= 9 .and. verify(at(colon + 1:last), '0123456789') == 0) then
-      read (at(colon + 1:last), '(i9)') line
+      do i = colon + 1, last
+        line = 10*line + (iachar(at(i:i)) - iachar('0'))
+      end do
     end if
     call c_at(at(:merge(colon - 1, last, line > 0))//c_null_char, int(line, c_int))
   end subroutine

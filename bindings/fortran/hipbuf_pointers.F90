@@ -2,7 +2,6 @@
 module hipbuf_pointers
   use, intrinsic :: iso_c_binding
   use hipbuf_array_calls
-  use hipbuf_arrays, only: type_of
   use hipbuf_calls
   use hipbuf_operands
   use hipbuf_pools
@@ -54,8 +53,7 @@ contains
     type(array_state) :: made
     integer(c_int) :: status
 
-    made = type_of(0_c_int8_t)
-    status = acquire(made, 1, bytes, stream, pool=pool, memory=memory, name=name, at=at)
+    status = acquire(made, 1_c_size_t, 1, bytes, stream, pool=pool, memory=memory, name=name, at=at)
     if (status == 0) p = made%address
     call report(status, stat, errmsg)
   end subroutine
@@ -73,9 +71,9 @@ contains
     call report(status, stat, errmsg)
   end subroutine
 
-  !> `made` comes with the type.
-  integer(c_int) function acquire(made, axes, shape, stream, lower, pool, memory, name, at) result(status)
+  integer(c_int) function acquire(made, element, axes, shape, stream, lower, pool, memory, name, at) result(status)
     type(array_state), intent(inout) :: made
+    integer(c_size_t), intent(in) :: element
     integer, intent(in) :: axes
     type(*), intent(in) :: shape(..)
     type(*), intent(in), optional :: lower(..)
@@ -85,6 +83,7 @@ contains
     character(*), intent(in), optional :: name, at
     integer(c_int) :: place
 
+    made%element = element
     place = hipbuf_device
     if (present(memory)) place = int(memory, c_int)
     if (present(at)) call set_place(at)

@@ -153,7 +153,8 @@ contains
     type(array_state) :: given
     integer(c_int) :: status
 
-    status = describe_value(value, given)
+    status = hipbuf_f_describe_class(value, storage_size(value, c_size_t), given)
+    if (.not. is_described(status, given)) status = describe_value(value, given)
     if (status == 0) status = hipbuf_f_set_argument(self%h, int(index, c_int), given)
     call report(status, stat, errmsg)
   end subroutine

@@ -39,12 +39,10 @@ contains
     type(array_state) :: from, to
     integer(c_int) :: status
 
+    if (present(at)) call place_call(at)
     status = describe(source, from)
     if (status == 0) status = describe(destination, to)
-    if (status == 0) then
-      if (present(at)) call place_call(at)
-      status = hipbuf_f_transfer(from, to, id_of_stream(stream), is_set(async))
-    end if
+    if (status == 0) status = hipbuf_f_transfer(from, to, id_of_stream(stream), is_set(async))
     call end_call(status, stat, errmsg)
   end subroutine
 

@@ -18,14 +18,17 @@ inline bool starts_with_mark(const hipbuf_view& v, call_site where) {
   return true;
 }
 
-/// Where a variable is a hipbuf_array, puts that in place of its description.
-inline void open_handle(array& a, bool may_be_extended, call_site where) {
-  if (a.type != first_other || a.view.element < sizeof(array) || count_of(a.view) == 0) return;
-  if (a.view.address == nullptr || !starts_with_mark(a.view, where)) return;
+[[gnu::noinline]] inline void open_if_marked(array& a, bool may_be_extended, call_site where) {
+  if (count_of(a.view) == 0 || a.view.address == nullptr || !starts_with_mark(a.view, where)) return;
   if (a.view.rank != 0) fail<usage_error>(where, "an array of hipbuf_array is no data; pass one of them at a time");
   if (a.view.element != sizeof(array) && !may_be_extended)
     fail<usage_error>(where, "a type that extends or holds a hipbuf_array is no data; pass that component");
   std::memcpy(&a, a.view.address, sizeof a);
+}
+
+/// Where a variable is a hipbuf_array, puts that in place of its description.
+inline void open_handle(array& a, bool may_be_extended, call_site where) {
+  if (a.type == first_other && a.view.element >= sizeof(array)) open_if_marked(a, may_be_extended, where);
 }
 
 /// Refuses a variable that the compiler may have replaced by a temporary, which is contiguous and pageable.
@@ -44,6 +47,12 @@ inline void require_plain(const array& a, call_site where) {
   const auto* const first = static_cast<const std::byte*>(a.view.address);
   const std::size_t bytes = a.view.element * (is_contiguous(a.view) ? count_of(a.view) : 1);
   if (has_gnu_allocatable(first, bytes)) refuse_allocatables(where);
+}
+
+/// Whether both are in use and have one intrinsic type, and nothing that a copy minds is in doubt.
+inline bool need_no_check(const array& a, const array& b) noexcept {
+  return a.holds != nothing && b.holds != nothing && a.type == b.type && a.type != untyped && a.type < first_other &&
+         a.view.element == b.view.element && ((a.doubts | b.doubts) & ~(unsure_type | unsure_place)) == 0;
 }
 
 /// Checks two sides of one type. `part` is all of `a`, or some of it.

@@ -8,7 +8,7 @@
     integer, intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
 
-    call report(TYPED(hipbuf_f_point)(self%state, type_of(ZERO), p), stat, errmsg)
+    call report(TYPED(hipbuf_f_point)(self%state, p), stat, errmsg)
   end subroutine
 
   !> Stands for a pointer to device memory that exists already, or any section of one, with its bounds.
@@ -18,8 +18,12 @@
     character(*), intent(in), optional :: name
     integer, intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
+    type(array_state) :: like
+    integer(c_int) :: status
 
-    call report(wrap_target(self, TYPED(target_of)(memory), name), stat, errmsg)
+    status = TYPED(describe_target)(memory, like)
+    if (status == 0) status = borrow(self, like, .false., c_null_ptr, name=name)
+    call report(status, stat, errmsg)
   end subroutine
 
   !> Allocates with the type and bounds of `source`, and copies it.
@@ -34,9 +38,12 @@
     type(hipbuf_scope), optional, target :: scope
     integer, intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
+    type(array_state) :: like
+    integer(c_int) :: status
 
     if (present(keywords)) call keywords()
-    call acquire_like(self, TYPED(target_of)(source), .true., stream, pool, memory, name, scope, at, stat, errmsg)
+    status = TYPED(describe_target)(source, like)
+    call acquire_like(self, status, like, .true., stream, pool, memory, name, scope, at, stat, errmsg)
   end subroutine
 
   !> Allocates with the type and bounds of `mold`.
@@ -51,19 +58,27 @@
     type(hipbuf_scope), optional, target :: scope
     integer, intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
+    type(array_state) :: like
+    integer(c_int) :: status
 
     if (present(keywords)) call keywords()
-    call acquire_like(self, TYPED(target_of)(mold), .false., stream, pool, memory, name, scope, at, stat, errmsg)
+    status = TYPED(describe_target)(mold, like)
+    call acquire_like(self, status, like, .false., stream, pool, memory, name, scope, at, stat, errmsg)
   end subroutine
 
-  type(pointer_target) function TYPED(target_of)(p) result(found)
+  !> `describe`, with the lower bounds.
+  integer(c_int) function TYPED(describe_target)(p, state) result(status)
     ELEMENT, pointer, intent(in) :: p(..)
+    type(array_state), intent(inout) :: state
+    integer :: axis
 
-    if (associated(p)) then
-      found%status = describe(p, found%state)
-      found%state%lower(:rank(p)) = lbound(p, kind=c_int64_t)
-      if (found%status == 0 .and. found%state%element /= c_sizeof(ZERO)) found%status = refuse_components()
-    else
-      found%status = refuse('the pointer is not associated')
+    if (.not. associated(p)) then
+      status = refuse('the pointer is not associated')
+      return
     end if
+    status = describe(p, state)
+    do axis = 1, rank(p)
+      state%lower(axis) = lbound(p, axis, c_int64_t)
+    end do
+    if (status == 0 .and. state%element /= c_sizeof(ZERO)) status = refuse_components()
   end function

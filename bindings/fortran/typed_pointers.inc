@@ -13,9 +13,8 @@
     type(array_state) :: made
     integer(c_int) :: status
 
-    made = type_of(ZERO)
-    status = acquire(made, rank(p), shape, stream, lower, pool, memory, name, at)
-    if (status == 0) status = TYPED(hipbuf_f_point)(made, made, p)
+    status = acquire(made, c_sizeof(ZERO), rank(p), shape, stream, lower, pool, memory, name, at)
+    if (status == 0) status = TYPED(hipbuf_f_point)(made, p)
     call report(status, stat, errmsg)
   end subroutine
 
@@ -34,6 +33,6 @@
     end if
     if (status == 0 .and. present(at)) call set_place(at)
     if (status == 0) status = hipbuf_f_free_target(held)
-    if (status == 0) status = TYPED(hipbuf_f_point)(mold=held, p=p)
+    if (status == 0) status = TYPED(hipbuf_f_point)(p=p)
     call report(status, stat, errmsg)
   end subroutine

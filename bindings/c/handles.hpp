@@ -69,7 +69,9 @@ class handle_table {
   /// Calls `action` with each object that has a handle.
   template <class Action>
   static void for_each(Action action) {
-    const std::uint32_t made = (std::lock_guard{lock_}, made_);
+    std::unique_lock lock(lock_);
+    const std::uint32_t made = made_;
+    lock.unlock();
     for (std::uint32_t i = 0; i < made; ++i) {
       slot& s = chunks_[i / chunk_slots].load()[i % chunk_slots];
       std::uint64_t state = s.state.load(std::memory_order_relaxed);

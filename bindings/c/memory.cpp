@@ -173,7 +173,9 @@ hipbuf_status hipbuf_allocate(size_t count, size_t element, const hipbuf_buffer_
 hipbuf_status hipbuf_free(void* address) {
   return status_of([&](call_site where) {
     if (address == nullptr) return;
-    const auto entry = (std::lock_guard{by_address().lock}, by_address().buffers.extract(address));
+    std::unique_lock hold(by_address().lock);
+    const auto entry = by_address().buffers.extract(address);
+    hold.unlock();
     if (entry.empty()) {
       fail<usage_error>(where, "%p is not the start of memory from hipbuf_allocate, or has been freed", address);
     }

@@ -1,4 +1,5 @@
 // Who holds the memory. The table of handles knows, so that an allocation pays nothing for it.
+#include <algorithm>
 #include <map>
 #include <tuple>
 
@@ -24,7 +25,9 @@ std::vector<memory_holder> holders() {
   std::vector<memory_holder> all;
   all.reserve(sums.size());
   for (const auto& each : sums) all.push_back(each.second);
-  std::stable_sort(all.begin(), all.end(), [](const auto& a, const auto& b) { return a.bytes > b.bytes; });
+  std::ranges::sort(all, [](const auto& a, const auto& b) {
+    return std::tie(b.bytes, a.file, a.line, a.name) < std::tie(a.bytes, b.file, b.line, b.name);
+  });
   return all;
 }
 

@@ -18,6 +18,7 @@ program refusals_test
   call handles()
   call allocatable_components()
   call temporaries()
+  call components()
   call misaligned()
   call check(holds(d, counting(4)), 'the refused calls changed nothing')
   call bytes%free()
@@ -119,6 +120,50 @@ contains
     call check(holds(e, a(::2)), 'a batch reads a section when it runs')
     call batch%destroy()
     call e%free()
+  end subroutine
+
+  !> Calls that keep an address take components only from a compiler that passes them in place.
+  subroutine components()
+    type, bind(c) :: mode
+      real(dp) :: weight
+      complex(dp) :: amplitude
+    end type
+    type(mode), target :: modes(3)
+    type(mode), pointer :: on_device(:)
+    class(*), allocatable :: anything(:)
+    type(hipbuf_array) :: e, weights
+    type(hipbuf_copy_batch) :: batch
+
+    modes = mode(0, (0, 0))
+    call e%allocate([3], mold=modes(1)%amplitude)
+    call e%fill((1.0_dp, 2.0_dp))
+    call hipbuf_transfer(e%section([1], [2]), modes(:2)%amplitude, stat=stat, errmsg=message)
+    if (is_gfortran) call refused(hipbuf_usage_error, 'copy_to takes a component')
+    call check(all(nint(aimag(modes%amplitude)) == merge(0, [2, 2, 0], is_gfortran)), 'a transfer to components')
+    call batch%add(e, modes%amplitude, stat=stat, errmsg=message)
+    if (is_gfortran) call refused(hipbuf_usage_error, 'may be a temporary')
+    call batch%copy()
+    call check(all(nint(real(modes%amplitude)) == merge(0, 1, is_gfortran)), 'a batch into components')
+    call check(all(nint(modes%weight) == 0), 'the components between them')
+    call batch%destroy()
+
+    modes%weight = counting(3)
+    call e%reallocate([3], mold=modes)
+    call e%copy_from(modes)
+    call c_f_pointer(e%address(), on_device, [3])
+    call weights%wrap(on_device%weight, stat=stat, errmsg=message)
+    if (is_gfortran) call refused(hipbuf_usage_error, 'the parent of components')
+    if (is_gfortran) weights = e%as([3, 3], mold=0.0_dp)
+    if (is_gfortran) weights = weights%section([1, 1], [1, 3])
+    call check(holds(weights, counting(3)), 'components on the device')
+    call weights%wrap(on_device%amplitude, stat=stat, errmsg=message)
+    if (is_gfortran) call refused(hipbuf_usage_error, 'the parent of components')
+    if (.not. is_gfortran) call refused(hipbuf_bounds_error, "no multiple of its elements' 16 bytes")
+    call e%free()
+
+    allocate (anything, source=counting(4))
+    call d%copy_from(anything, stat=stat)
+    call check(stat == merge(hipbuf_usage_error, 0, is_gfortran), 'an array of class(*)')
   end subroutine
 
   subroutine misaligned()

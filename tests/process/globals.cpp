@@ -1,4 +1,4 @@
-// Fills and strided copies in the constructor and destructor of a global, when on AMD its file has no kernels.
+// Fills and strided copies in the constructor and destructor of a global, when the runtime may not know the kernels.
 #include <cstdlib>
 #include <hipbuf/buffer.hpp>
 #include <hipbuf/copy.hpp>

@@ -199,14 +199,15 @@ constexpr version_parts split_version(int number) noexcept {
   return {number / 10'000'000, number / 100'000 % 100};
 }
 
-/// Asks whether a kernel can be launched now. AMD registers a file's kernels after the constructors of its globals
-/// have run, and drops them before the destructors do.
-inline hipError_t query_kernel_registered([[maybe_unused]] const void* kernel, bool& registered) noexcept {
+/// Asks whether a kernel can be launched now. AMD registers a file's kernels after the constructors of its globals have
+/// run, and drops them before the destructors do. NVIDIA registers an archive's after the program's globals.
+inline hipError_t query_kernel_registered(const void* kernel, bool& registered) noexcept {
   registered = true;
-  if constexpr (on_nvidia) return hipSuccess;
   hipFuncAttributes attributes{};
   const hipError_t status = hipFuncGetAttributes(&attributes, kernel);
-  if (status != hipErrorInvalidDeviceFunction && status != hipErrorInvalidSymbol) return status;
+  const bool is_unknown = status == hipErrorInvalidDeviceFunction || status == hipErrorInvalidSymbol ||
+                          (on_nvidia && status == hipErrorInvalidHandle);
+  if (!is_unknown) return status;
   registered = false;
   forget_expected_status(status);
   return hipSuccess;

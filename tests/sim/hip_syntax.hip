@@ -116,6 +116,7 @@ void configurations() {
   EXPECT(8);
   count<<<three<box<box<int>>>(), sizeof(">>>(;")>>>(out);
   EXPECT(18);
+#ifndef __NVCC__  // which itself puts a launch on one line
   const int line = __builtin_LINE();
   store  // a comment with <<< in it, long enough for the preprocessor to mark the next line
       //
@@ -130,6 +131,7 @@ void configurations() {
          1>>>
       (out, __builtin_LINE() - line);
   EXPECT(12);
+#endif
 
   count<<<1, 4096>>>(out);
   if (hipGetLastError() == hipSuccess) expect(-1, __LINE__);

@@ -14,9 +14,12 @@ inline void track_launch(std::span<access> arguments, visit* visits, const strea
   require_queueable(s, "launch", where);
   note_work(s);
   // A search may take a lock whose holder is freeing memory, so all come before the first visit.
+  const auto is_bare = [](const access& a) { return a.bare_pointer; };
+  if (std::count_if(arguments.begin(), arguments.end(), is_bare) > 1) owners_of(memory_kind::device).recall(arguments);
   for (access& a : arguments) {
     if (a.memory.data == nullptr) continue;
     if (a.bare_pointer) {
+      if (is_current({a.record, a.generation})) continue;
       const view_tag found = owner_at(a.memory.data);
       a.record = found.record;
       a.generation = found.generation;

@@ -13,11 +13,18 @@ namespace hipbuf::inline HIPBUF_RELEASE::detail {
 /// A hash table, whose entries go out of date with their tags. So a free need not touch it. Its owner locks it.
 class lookup_cache {
  public:
-  /// A current tag, or an empty one.
-  [[nodiscard]] view_tag find(const std::byte* address) noexcept {
+  /// Starts to fetch what `last_known` will read.
+  void prefetch(const std::byte* address) const noexcept {
+    if (used_ != 0) __builtin_prefetch(&entries_[hash_of(address) & (entries_.size() - 1)]);
+  }
+
+  /// A tag that may be out of date, or an empty one. It does not wait for the record to be fetched.
+  [[nodiscard]] view_tag last_known(const std::byte* address) noexcept {
     if (used_ == 0) return {};
     const entry& e = slot_for(address);
-    return is_valid(e) ? view_tag(e.record, e.generation) : view_tag();
+    if (e.epoch != epoch_) return {};
+    __builtin_prefetch(&e.record->generation, 1);
+    return {e.record, e.generation};
   }
 
   void remember(const std::byte* address, view_tag tag) {
@@ -43,8 +50,12 @@ class lookup_cache {
     return e.epoch == epoch_ && is_current({e.record, e.generation});
   }
 
+  static std::size_t hash_of(const std::byte* address) noexcept {
+    return reinterpret_cast<std::uintptr_t>(address) * 0x9E3779B97F4A7C15U >> 40U;
+  }
+
   entry& slot_for(const std::byte* address) noexcept {
-    for (std::size_t i = reinterpret_cast<std::uintptr_t>(address) * 0x9E3779B97F4A7C15U >> 40U;; ++i) {
+    for (std::size_t i = hash_of(address);; ++i) {
       entry& e = entries_[i & (entries_.size() - 1)];
       if (e.epoch != epoch_ || e.address == address) return e;
     }

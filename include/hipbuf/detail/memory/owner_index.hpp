@@ -4,7 +4,9 @@
 #include <algorithm>
 #include <hipbuf/detail/memory/address_index.hpp>
 #include <hipbuf/detail/memory/lookup_cache.hpp>
+#include <hipbuf/detail/memory/operation.hpp>
 #include <mutex>
+#include <span>
 #include <vector>
 
 namespace hipbuf::inline HIPBUF_RELEASE::detail {
@@ -62,7 +64,7 @@ class owner_index {
   /// The innermost owner of that byte.
   found_owner owner_at(const std::byte* address) {
     std::unique_lock lock(lock_);
-    if (const view_tag known = cache_.find(address); known.record != nullptr) return {known};
+    if (const view_tag known = cache_.last_known(address); is_current(known)) return {known};
     allocation* const record = smallest_around(address, address + 1, true);
     if (record == nullptr) return {};
     view_tag tag = record->tag();
@@ -77,6 +79,19 @@ class owner_index {
     }
     if (tag.record != nullptr) cache_.remember(address, tag);
     return {tag};
+  }
+
+  /// Gives each bare pointer the owner that it had last, if any. Their waits for memory overlap.
+  void recall(std::span<access> arguments) noexcept {
+    const std::lock_guard lock(lock_);
+    for (const access& a : arguments) {
+      if (a.bare_pointer) cache_.prefetch(a.memory.data);
+    }
+    for (access& a : arguments) {
+      const view_tag known = a.bare_pointer ? cache_.last_known(a.memory.data) : view_tag();
+      a.record = known.record;
+      a.generation = known.generation;
+    }
   }
 
   /// The innermost listed owner of all of the range, or an empty tag.

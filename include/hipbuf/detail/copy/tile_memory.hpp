@@ -18,7 +18,9 @@ namespace {
 
 struct tile_memory {
   word<16> words[tile_work::capacity / 16];
-  word<16> groups[(tile_work::longest_period + 7 + 8) * 9 / 8];
+  /// See `group_from`. It is a little larger than that needs, which keeps a sixth block off a multiprocessor of
+  /// NVIDIA's. That would take the last of the cache, where loads wait, and cost an eighth of the speed.
+  word<16> groups[tile_work::threads * 21 / 16];
 
   template <class T>
   __device__ __forceinline__ T& at(unsigned offset) {

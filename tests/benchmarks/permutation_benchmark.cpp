@@ -48,8 +48,31 @@ __global__ void look_for_wrong(byte_view from, byte_view to, hipbuf::device_span
 
 /// What the random permutations gave.
 struct {
-  std::vector<double> shares, gains, batch_times;
+  std::vector<double> shares, gains, batch_times, piece_times;
 } all;
+
+/// A batch launches a long member by itself. These are short enough to share its kernels.
+hipbuf::copy_batch in_pieces(const byte_view& from, const byte_view& to) {
+  constexpr std::size_t pieces = 16;
+  std::array<std::size_t, rank> extents{};
+  std::size_t longest = 0;
+  for (std::size_t a = 0; a < rank; ++a) {
+    extents[a] = from.extent(a);
+    if (a + 1 < rank && extents[a] > extents[longest]) longest = a;
+  }
+  hipbuf::copy_batch batch;
+  for (std::size_t i = 0; i < pieces; ++i) {
+    const std::size_t first = from.extent(longest) * i / pieces;
+    extents[longest] = from.extent(longest) * (i + 1) / pieces - first;
+    const auto piece_of = [&](const byte_view& v) {
+      std::array<std::ptrdiff_t, rank> strides{};
+      for (std::size_t a = 0; a < rank; ++a) strides[a] = v.stride(a);
+      return byte_view(v.data() + static_cast<std::ptrdiff_t>(first) * strides[longest], extents, strides);
+    };
+    batch.add(piece_of(from), piece_of(to));
+  }
+  return batch;
+}
 
 void race(trial& t, const permutation& p, bool is_counted) {
   const hipbuf::stream s;
@@ -59,20 +82,21 @@ void race(trial& t, const permutation& p, bool is_counted) {
   const byte_view from = view_of(source, p, read), to = view_of(destination, p, written);
   hipbuf::copy_batch batch;
   batch.add(from, to);
-  const auto alone = [&] { hipbuf::copy_async(from, to, s); };
-  const auto batched = [&] { hipbuf::copy_async(batch, s); };
-  const auto contiguous = [&] {
-    check(hipMemcpyAsync(destination.data(), source.data(), from.size(), hipMemcpyDeviceToDevice, s.native()));
-  };
-  auto time = t.race({harness::on_stream("hipbuf", 10, s, alone), harness::on_stream("batch", 10, s, batched),
-                      harness::on_stream("contiguous", 10, s, contiguous)});
-  for (const bool in_batch : {false, true}) {
+  const hipbuf::copy_batch pieces = in_pieces(from, to);
+  const std::vector ours{harness::on_stream("hipbuf", 10, s, [&] { hipbuf::copy_async(from, to, s); }),
+                         harness::on_stream("batch", 10, s, [&] { hipbuf::copy_async(batch, s); }),
+                         harness::on_stream("pieces", 10, s, [&] { hipbuf::copy_async(pieces, s); })};
+  for (const harness::contender& way : ours) {
     auto found = hipbuf::to_device(std::vector{0});
     hipbuf::fill_async(destination, 0, s);
-    in_batch ? batched() : alone();
+    way.sample();
     hipbuf::launch(look_for_wrong, hipbuf::cover_capped(from.size()), s, from, to, found);
     t.verify(found.to_host(s)[0] == 0);
   }
+  const auto contiguous = [&] {
+    check(hipMemcpyAsync(destination.data(), source.data(), from.size(), hipMemcpyDeviceToDevice, s.native()));
+  };
+  auto time = t.race({ours[0], ours[1], ours[2], harness::on_stream("contiguous", 10, s, contiguous)});
 
   t.figure("element", static_cast<double>(p.element));
   t.at_least("rate/contiguous", time["contiguous"] / time["hipbuf"], 0.55);
@@ -84,17 +108,20 @@ void race(trial& t, const permutation& p, bool is_counted) {
     t.at_least("rate/best_peer", std::min(*jax, *torch) / time["hipbuf"], 0.9);
     if (is_counted) all.gains.push_back(std::min(*jax, *torch) / time["hipbuf"]);
   }
-  if (is_counted) all.shares.push_back(time["contiguous"] / time["hipbuf"]);
-  if (is_counted) all.batch_times.push_back(time["batch"] / time["hipbuf"]);
+  if (!is_counted) return;
+  all.shares.push_back(time["contiguous"] / time["hipbuf"]);
+  all.batch_times.push_back(time["batch"] / time["hipbuf"]);
+  all.piece_times.push_back(time["pieces"] / time["hipbuf"]);
 }
 
 void sum_up(trial& t) {
   t.race_nothing();
   if (all.shares.empty()) return;
-  for (std::vector<double>* list : {&all.shares, &all.gains, &all.batch_times}) std::ranges::sort(*list);
+  for (std::vector<double>* list : {&all.shares, &all.gains, &all.batch_times, &all.piece_times})
+    std::ranges::sort(*list);
   t.at_least("median rate/contiguous", all.shares[all.shares.size() / 2], 0.85);
   t.at_least("least rate/contiguous", all.shares.front(), 0.55);
-  t.at_most("median batch/alone", all.batch_times[all.batch_times.size() / 2], 1.1);
+  t.at_most("median pieces/alone", all.piece_times[all.piece_times.size() / 2], 1.1);
   t.at_most("most batch/alone", all.batch_times.back(), 1.1);
   if (all.gains.empty()) return;
   double mean = 0;

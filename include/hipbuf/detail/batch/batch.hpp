@@ -119,12 +119,12 @@ class batch final : public batch_members {
   plan make_plan(int device, call_site where) const {
     plan result;
     for (std::size_t i = 0; i < size(); ++i) {
-      if (!reaches(device, sides_[2 * i]) || !reaches(device, sides_[2 * i + 1])) {
-        result.singles.push_back(i);
-        continue;
-      }
       const copy_shape whole = shape_of_copy(sides_[2 * i].memory, sides_[2 * i + 1].memory);
-      if (const auto tiles = plan_tiles(whole)) {
+      // For so long a copy, a launch of its own costs less than each block's look at the tables.
+      const bool is_long = whole.bytes() >= 32 * mebibyte && sides_[2 * i].on_device() && sides_[2 * i + 1].on_device();
+      if (is_long || !reaches(device, sides_[2 * i]) || !reaches(device, sides_[2 * i + 1])) {
+        result.singles.push_back(i);
+      } else if (const auto tiles = plan_tiles(whole)) {
         result.tiles.add(*tiles, tiles->tiles);
       } else {
         each_move(whole, [&](const move_work& work) { result.words.add(work, work.blocks()); });

@@ -38,8 +38,8 @@ struct tile_memory {
   /// Where the words of the group that starts at word `i` of a row lie in the tile, in 16 bits each. The gaps keep
   /// neighbouring threads in different banks. There is room for `i` from `-Group` on.
   template <unsigned Group>
-  __device__ __forceinline__ word<2 * Group>& group_from(unsigned i) {
-    return reinterpret_cast<word<2 * Group>*>(groups)[i + Group + (i + Group) / Group];
+  __device__ __forceinline__ word<sizeof(short) * Group>& group_from(unsigned i) {
+    return reinterpret_cast<word<sizeof(short) * Group>*>(groups)[i + Group + (i + Group) / Group];
   }
 };
 

@@ -11,7 +11,7 @@ namespace {
 template <class Word>
 __device__ __forceinline__ void read_words(const tile_work& work, const std::byte* from, tile_memory& memory) {
   constexpr unsigned at_once = bytes_in_flight / (sizeof(Word) < 4 ? 8 : sizeof(Word));
-  static_assert(tile_work::capacity % (at_once * tile_work::threads * sizeof(Word)) == 0, "every store is in the tile");
+  static_assert(tile_work::capacity % (sizeof(Word) * at_once * tile_work::threads) == 0, "every store is in the tile");
   const unsigned count = work.read.count;
   const bank_shuffle shuffle = work.shuffle;
   HIPBUF_DETAIL_ROLLED

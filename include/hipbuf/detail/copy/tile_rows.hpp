@@ -91,7 +91,7 @@ __device__ __forceinline__ group_of<Word> gather_group(const tile_work& work, ti
   constexpr unsigned size = sizeof(Word);
   constexpr unsigned group = tile_work::group_of(size);
   const unsigned periods = work.by_period.of(i);
-  const word<2 * group> places = memory.group_from<group>(i - periods * work.period);
+  const auto places = memory.group_from<group>(i - periods * work.period);
   const bank_shuffle both{work.shuffle.shift, work.shuffle.mask * 0x10001U};
   group_of<Word> joined = {};
   for (unsigned m = 0; m < group; ++m) {
@@ -161,7 +161,7 @@ __device__ __forceinline__ void write_pieces(std::byte* to, const Group& value, 
     for (unsigned p = 0; p < Bytes / 4; ++p) piece.parts[p] = bytes_of(value, at + 4 * p);
   }
   if ((left & Bytes) != 0) *reinterpret_cast<word<Bytes>*>(to + at) = piece;
-  if constexpr (2 * Bytes < sizeof(Group)) write_pieces<2 * Bytes>(to, value, left, is_tail);
+  if constexpr (Bytes < sizeof(Group) / 2) write_pieces<2 * Bytes>(to, value, left, is_tail);
 }
 
 // Writes the words before and after the aligned groups of each row.

@@ -1,8 +1,11 @@
 // The library's own kernels, compiled once for hipbuf::kernels and hipbuf::compiled.
 #undef HIPBUF_COMPILED
 
-// An archive's globals come last, and the program's own may already fill and copy.
+// An archive's globals come last, and the program's own may already fill and copy. NVIDIA's runtime does not know the
+// kernels by then, so there those do without.
+#ifndef __CUDACC__
 #define HIPBUF_DETAIL_REGISTRATION __attribute__((init_priority(1000)))
+#endif
 
 #include <hipbuf/detail/batch/kernels.hpp>
 #include <hipbuf/detail/copy/kernels.hpp>

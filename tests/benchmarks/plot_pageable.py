@@ -3,11 +3,8 @@
 Draws the rate of copies from and to a std::vector against their size.
 """
 
-import json
-import sys
-from pathlib import Path
-
-import matplotlib.pyplot as plt
+from matplotlib.figure import Figure
+from plotting import Run, plot
 
 LINES: list[tuple[str, str, str, dict[str, object]]] = [
     ("", "pinned", "pinned memory", {"color": "#888888", "linestyle": ":"}),
@@ -17,13 +14,11 @@ LINES: list[tuple[str, str, str, dict[str, object]]] = [
 ]
 
 
-def main(results_file: str, plot_file: str) -> None:
-    results = json.loads(Path(results_file).read_text())
-    plt.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "hipbuf"})
-    figure, panels = plt.subplots(1, 2, figsize=(9, 3.4), sharey=True, layout="constrained")
+def draw(figure: Figure, benchmarks: list[Run]) -> None:
+    panels = figure.subplots(1, 2, sharey=True)
     for panel, way, title in zip(panels, ["up/", "down/"], ["from a std::vector", "to a std::vector"], strict=True):
         for prefix, key, label, style in LINES:
-            runs = [r for r in results["benchmarks"] if r["name"].startswith(prefix + way) and key in r]
+            runs = [r for r in benchmarks if r["name"].startswith(prefix + way) and key in r]
             panel.plot([r["bytes"] for r in runs], [r["bytes"] / r[key] / 1e9 for r in runs], label=label, **style)
         panel.set_xscale("log", base=2)
         panel.set_xticks([2**12, 2**16, 2**20, 2**24, 2**28, 2**32])
@@ -31,12 +26,7 @@ def main(results_file: str, plot_file: str) -> None:
         panel.set(title=title, xlim=(2**12, 2**32))
         panel.grid(alpha=0.3)
     panels[0].set(ylabel="GB/s", ylim=(0, None))
-    figure.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=4, frameon=False)
-    figure.suptitle(results["context"]["device"])
-    figure.savefig(plot_file, metadata={"Date": None, "Creator": None})
 
 
 if __name__ == "__main__":
-    if len(sys.argv) != 3:
-        sys.exit(__doc__)
-    main(*sys.argv[1:])
+    plot(draw, __doc__)

@@ -200,14 +200,13 @@ constexpr version_parts split_version(int number) noexcept {
 }
 
 /// Asks whether a kernel can be launched now. AMD registers a file's kernels after the constructors of its globals have
-/// run, and drops them before the destructors do. NVIDIA registers an archive's after the program's globals.
-inline hipError_t query_kernel_registered(const void* kernel, bool& registered) noexcept {
+/// run, and drops them before the destructors do.
+inline hipError_t query_kernel_registered([[maybe_unused]] const void* kernel, bool& registered) noexcept {
   registered = true;
+  if constexpr (on_nvidia) return hipSuccess;
   hipFuncAttributes attributes{};
   const hipError_t status = hipFuncGetAttributes(&attributes, kernel);
-  const bool is_unknown = status == hipErrorInvalidDeviceFunction || status == hipErrorInvalidSymbol ||
-                          (on_nvidia && status == hipErrorInvalidHandle);
-  if (!is_unknown) return status;
+  if (status != hipErrorInvalidDeviceFunction && status != hipErrorInvalidSymbol) return status;
   registered = false;
   forget_expected_status(status);
   return hipSuccess;

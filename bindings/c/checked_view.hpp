@@ -1,6 +1,7 @@
 // Turns a hipbuf_view into a section.
 #pragma once
 
+#include <bit>
 #include <hipbuf/detail/memory/locate.hpp>
 
 #include "objects.hpp"
@@ -14,6 +15,15 @@ inline void require_on_host(const void* value, call_site where) {
       memory_kind::device)
     return;
   fail<usage_error>(where, "the value is in the memory of device %d, which the host cannot read", device);
+}
+
+/// What such elements are made of, which is nothing if they cannot be added.
+inline number_type number_type_of(hipbuf_type type, std::size_t element) noexcept {
+  const std::size_t bytes = type == HIPBUF_COMPLEX && element % 2 == 0 ? element / 2 : element;
+  const bool floating = type == HIPBUF_FLOATING || type == HIPBUF_COMPLEX;
+  const bool known = floating ? bytes >= 4 : type == HIPBUF_SIGNED || type == HIPBUF_UNSIGNED;
+  return known && bytes <= 8 && std::has_single_bit(bytes) ? number_type{static_cast<unsigned>(bytes), floating}
+                                                           : number_type{};
 }
 
 /// The bytes of two views that have the same elements and extents, and lie packed with the first axis the fastest.

@@ -70,10 +70,10 @@ hipbuf_status copy_members(hipbuf_batch id, const hipbuf_stream* on, bool wait) 
 }
 
 hipbuf_status by_index(const hipbuf_view* values, const hipbuf_view* indices, const hipbuf_view* packed, bool scatters,
-                       const hipbuf_stream* on, bool wait) {
+                       const hipbuf_stream* on, bool wait, const hipbuf_type* added = nullptr) {
   return status_of([&](call_site where) {
     const optional_stream s(on, where);
-    const char* const name = scatters ? (wait ? "scatter" : "scatter_async") : (wait ? "gather" : "gather_async");
+    const char* const name = name_of_indexed_copy(scatters, added != nullptr, wait);
     const checked_view all(values, "the values", where), list(indices, "the indices", where),
         some(packed, "the packed elements", where);
     for (const checked_view* each : {&all, &list, &some}) {
@@ -85,8 +85,16 @@ hipbuf_status by_index(const hipbuf_view* values, const hipbuf_view* indices, co
                         packed->element);
     if (!std::has_single_bit(indices->element) || indices->element > 8)
       fail<usage_error>(where, "an index cannot have %zu bytes", indices->element);
-    copy_by_index({all.as_span(), list.as_span(), some.as_span(), values->element, indices->element, true, scatters},
-                  {name, s.info(), wait, where, purpose::other});
+    const number_type adds = added != nullptr ? number_type_of(*added, values->element) : number_type{};
+    if (added != nullptr && adds.bytes < 4)
+      fail<usage_error>(where, "%s takes reals, complex numbers and integers, of 4 or 8 bytes", name);
+    for (const checked_view* each : {&all, &some}) {
+      if (added != nullptr && reinterpret_cast<std::uintptr_t>(each->memory().data) % adds.bytes != 0)
+        fail<usage_error>(where, "the numbers of %s are not aligned to their %u bytes", name, adds.bytes);
+    }
+    copy_by_index(
+        {all.as_span(), list.as_span(), some.as_span(), values->element, indices->element, true, scatters, adds},
+        {name, s.info(), wait, where, purpose::other});
   });
 }
 
@@ -136,6 +144,32 @@ hipbuf_status hipbuf_scatter(const hipbuf_view* packed, const hipbuf_view* indic
 hipbuf_status hipbuf_scatter_async(const hipbuf_view* packed, const hipbuf_view* indices, const hipbuf_view* values,
                                    hipbuf_stream s) {
   return by_index(values, indices, packed, true, &s, false);
+}
+
+hipbuf_status hipbuf_scatter_add(const hipbuf_view* packed, const hipbuf_view* indices, const hipbuf_view* values,
+                                 hipbuf_type type, const hipbuf_stream* s) {
+  return by_index(values, indices, packed, true, s, true, &type);
+}
+
+hipbuf_status hipbuf_scatter_add_async(const hipbuf_view* packed, const hipbuf_view* indices, const hipbuf_view* values,
+                                       hipbuf_type type, hipbuf_stream s) {
+  return by_index(values, indices, packed, true, &s, false, &type);
+}
+
+hipbuf_status hipbuf_loan_begin(const hipbuf_view* memory, hipbuf_loan* loan, void** address) {
+  return give(loan, [&](call_site where) {
+    void*& first = required(address, "the address", where);
+    const checked_view v(memory, "the memory", where);
+    if (!v.empty() && !v.is_packed(true) && !v.is_packed(false))
+      fail<usage_error>(where, "only contiguous memory can be lent");
+    const hipbuf_loan made{loans::make(v.empty() ? handle() : lend_span(v.as_span(), true, where))};
+    first = v.memory().data;
+    return made;
+  });
+}
+
+hipbuf_status hipbuf_loan_end(hipbuf_loan loan) {
+  return status_of([&](call_site where) { loans::remove(loan.id, where); });
 }
 
 hipbuf_status hipbuf_prefetch_async(const hipbuf_view* memory, int id, hipbuf_stream on) {

@@ -181,4 +181,25 @@ struct graph_object {
 };
 using graphs = handle_table<graph_object>;
 
+struct loan_object {
+  static constexpr unsigned number = 10;
+  static constexpr const char *noun = "loan", *ended = "ended";
+
+  explicit loan_object(handle memory) noexcept : held(std::move(memory)) {}
+
+  handle held;
+};
+using loans = handle_table<loan_object>;
+
+/// An exchange, a halo or a redistribution, whose kinds are in mpi.cpp.
+struct plan_object {
+  static constexpr unsigned number = 11;
+  static constexpr const char *noun = "plan", *ended = "destroyed";
+
+  explicit plan_object(handle made) noexcept : plan(std::move(made)) {}
+
+  handle plan;
+};
+using plans = handle_table<plan_object>;
+
 }  // namespace hipbuf::inline HIPBUF_RELEASE::detail::c

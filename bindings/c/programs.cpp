@@ -26,7 +26,7 @@ std::vector<std::string> words_of(std::string_view text, call_site where) {
 
 /// `otherwise` stands for HIPBUF_BYTES.
 rtc::kind kind_of_type(hipbuf_type type, std::size_t size, rtc::kind otherwise, call_site where) {
-  const bool fits = type == HIPBUF_BYTES
+  const bool fits = type == HIPBUF_BYTES || type == HIPBUF_COMPLEX
                         ? size >= 1 && size <= 4096
                         : std::has_single_bit(size) && size <= 8 && (type != HIPBUF_FLOATING || size >= 4);
   if (!fits) fail<bounds_error>(where, "a kernel's argument of this type cannot have %zu bytes", size);

@@ -1,5 +1,5 @@
 /// @file
-/// Moving elements by a list of indices: `gather`, `scatter` and their `_async` forms.
+/// Moving elements by a list of indices: `gather`, `scatter`, `scatter_add` and their `_async` forms.
 #pragma once
 
 #include <hipbuf/copy.hpp>
@@ -11,7 +11,7 @@ namespace hipbuf::inline HIPBUF_RELEASE {
 namespace detail {
 
 // These are function objects, or lookup would find Thrust's for buffers of its types.
-template <bool Scatters, bool Wait>
+template <bool Scatters, bool Wait, bool Adds = false>
 struct by_index_function {
   template <operand From, operand Indices, operand To>
   void operator()(From&& source, Indices&& indices, To&& destination, const stream_ref& s,
@@ -38,13 +38,15 @@ struct by_index_function {
     static_assert(is_device_typed<view_type_of<Indices>>, "hipbuf: the indices must be the device's; copy them over");
     static_assert(std::is_integral_v<index> && integer<index> && sizeof(index) <= 8,
                   "hipbuf: the indices must be integers");
+    constexpr number_type adds = Adds ? number_type_of<element>() : number_type{};
+    static_assert(!Adds || adds.bytes >= 4,
+                  "hipbuf: scatter_add takes floats, doubles, complex numbers, and integers of 4 or 8 bytes");
     if constexpr (check_destination<To>()) {
       const section from = section_of(view_of(source));
       const section to = section_of(view_of(destination));
-      const char* const name = Scatters ? (Wait ? "scatter" : "scatter_async") : (Wait ? "gather" : "gather_async");
       copy_by_index({Scatters ? to : from, section_of(view_of(indices)), Scatters ? from : to, sizeof(element),
-                     sizeof(index), std::is_signed_v<index>, Scatters},
-                    {name, s, Wait, where, purpose::other});
+                     sizeof(index), std::is_signed_v<index>, Scatters, adds},
+                    {name_of_indexed_copy(Scatters, Adds, Wait), s, Wait, where, purpose::other});
     }
   }
 };
@@ -69,5 +71,13 @@ inline constexpr detail::by_index_function<true, true> scatter{};
 
 /// `scatter_async(packed, indices, values, stream)` queues that.
 inline constexpr detail::by_index_function<true, false> scatter_async{};
+
+/// `scatter_add(packed, indices, values [, stream])` does `values[indices[i]] += packed[i]`, for repeated indices too,
+/// and is otherwise as `scatter`. The elements are floats, doubles, complex numbers, or integers of 4 or 8 bytes, and
+/// the values are not pinned. The terms of a sum come in no set order, so its rounding may differ from run to run.
+inline constexpr detail::by_index_function<true, true, true> scatter_add{};
+
+/// `scatter_add_async(packed, indices, values, stream)` queues that.
+inline constexpr detail::by_index_function<true, false, true> scatter_add_async{};
 
 }  // namespace hipbuf::inline HIPBUF_RELEASE

@@ -274,6 +274,15 @@ typedef struct hipbuf_view {
   int64_t strides[HIPBUF_MAX_RANK];  ///< The step along each, in elements.
 } hipbuf_view;
 
+/// What a value or an element is, for sums and for checks.
+typedef enum hipbuf_type {
+  HIPBUF_BYTES,   ///< Anything else. As a kernel's argument it suits any parameter of its size, and bytes any pointer.
+  HIPBUF_SIGNED,  ///< A signed integer.
+  HIPBUF_UNSIGNED,  ///< An unsigned integer.
+  HIPBUF_FLOATING,  ///< A float or a double.
+  HIPBUF_COMPLEX    ///< Two of either. As a kernel's argument it is HIPBUF_BYTES.
+} hipbuf_type;
+
 /// A view of `bytes` of a buffer from `offset` on.
 hipbuf_view hipbuf_bytes_of(hipbuf_buffer buffer, size_t offset, size_t bytes);
 /// A view of `bytes` at an address.
@@ -302,6 +311,24 @@ hipbuf_status hipbuf_scatter(const hipbuf_view* packed, const hipbuf_view* indic
 /// Queues that.
 hipbuf_status hipbuf_scatter_async(const hipbuf_view* packed, const hipbuf_view* indices, const hipbuf_view* values,
                                    hipbuf_stream stream);
+/// Does `values[indices[i]] += packed[i]`, for repeated indices too, and is otherwise as `hipbuf_scatter`. The elements
+/// are numbers of 4 or 8 bytes, or complex, and the values are not pinned.
+hipbuf_status hipbuf_scatter_add(const hipbuf_view* packed, const hipbuf_view* indices, const hipbuf_view* values,
+                                 hipbuf_type type, const hipbuf_stream* stream);
+/// Queues that.
+hipbuf_status hipbuf_scatter_add_async(const hipbuf_view* packed, const hipbuf_view* indices, const hipbuf_view* values,
+                                       hipbuf_type type, hipbuf_stream stream);
+
+/// Memory that code which knows nothing of streams, such as MPI, may use by its address.
+typedef struct hipbuf_loan {
+  uint64_t id;  ///< Opaque.
+} hipbuf_loan;
+
+/// Waits for the library's work on contiguous memory, and keeps it until the loan ends, even if it is freed. Checked
+/// mode reports other work on it meanwhile.
+hipbuf_status hipbuf_loan_begin(const hipbuf_view* memory, hipbuf_loan* loan, void** address);
+/// Ends the loan.
+hipbuf_status hipbuf_loan_end(hipbuf_loan loan);
 
 /// Queues the move of managed memory to a device, or for the device -1 to the host. It is a hint.
 hipbuf_status hipbuf_prefetch_async(const hipbuf_view* memory, int device, hipbuf_stream stream);
@@ -335,14 +362,6 @@ typedef struct hipbuf_program {
 typedef struct hipbuf_kernel {
   uint64_t id;  ///< Opaque.
 } hipbuf_kernel;
-
-/// What a value or an element is, for the check against a kernel's parameter.
-typedef enum hipbuf_type {
-  HIPBUF_BYTES,     ///< Anything else. A value suits any parameter of its size, and single bytes any pointer.
-  HIPBUF_SIGNED,    ///< A signed integer.
-  HIPBUF_UNSIGNED,  ///< An unsigned integer.
-  HIPBUF_FLOATING   ///< A float or a double.
-} hipbuf_type;
 
 /// What one kernel may use, and does use, on the current device.
 typedef struct hipbuf_kernel_limits {

@@ -16,6 +16,7 @@
 #include <hipbuf/gather.hpp>
 #include <hipbuf/graph.hpp>
 #include <hipbuf/launch.hpp>
+#include <hipbuf/loan.hpp>
 #include <hipbuf/out_of_memory_handler.hpp>
 #include <hipbuf/pinned_allocator.hpp>
 #include <hipbuf/pinned_region.hpp>

@@ -1,4 +1,5 @@
 // gather and scatter. This file is also built without the library's kernels, so it has none.
+#include <complex>
 #include <limits>
 
 #include "support/gate.hpp"
@@ -171,6 +172,58 @@ TEST_CASE("an element whose index a scatter repeats gets one of its sources, who
       is_a_source = is_a_source || (places[i] == place && sources[i] == found.at(static_cast<std::size_t>(place)));
     CHECK(is_a_source);
   }
+}
+
+// The terms are small whole numbers, so the sums are exact in any order.
+template <class T, class Values = hipbuf::device_buffer<T>>
+void check_sums(T unit) {
+  constexpr std::size_t n = testing::sized(3000, 300);
+  std::vector<T> terms(n + 1, unit), expected(11, unit);
+  std::vector<short> places(n);
+  Values values(expected.size());
+  hipbuf::copy(expected, values);
+  for (std::size_t i = 0; i < n; ++i) {
+    const std::size_t place = i < 5 ? i : i * i % 11;
+    places[i] = static_cast<short>(place);
+    if (i % 3 == 0) terms[i] += unit;
+    expected[place] += terms[i];
+  }
+  const hipbuf::stream s;
+  const auto packed = to_device(terms);
+  const auto indices = to_device(places);
+  hipbuf::scatter_add_async(packed, indices, values, s);
+  CHECK(values.to_host(s) == expected);
+}
+
+TEST_CASE("scatter_add adds every term of a repeated index") {
+  check_sums<int>(-3);
+  check_sums<std::uint64_t>(std::uint64_t{1} << 40U);
+  check_sums<float>(0.5F);
+  check_sums<double>(-0.25);
+  check_sums<std::complex<float>>({1, -2});
+  check_sums<float, hipbuf::managed_buffer<float>>(2);
+  check_sums<std::complex<double>, hipbuf::managed_buffer<std::complex<double>>>({0.5, 3});
+}
+
+TEST_CASE("scatter_add skips and names a bad index, and refuses pinned values") {
+  ints values = to_device(counting(3));
+  const ints packed = to_device(counting(3, 10)), indices = to_device(std::vector{2, 3, 2});
+  CHECK_REFUSED(bounds_error, "scatter_add was given the index 3 at position 1",
+                hipbuf::scatter_add(packed, indices, values));
+  CHECK(values.to_host() == std::vector{0, 1, 24});
+  hipbuf::pinned_buffer<int> pinned(4);
+  CHECK_REFUSED(hipbuf::usage_error, "device or managed", hipbuf::scatter_add(packed, indices, pinned));
+}
+
+TEST_CASE("a graph adds again at each launch") {
+  SKIP_IF(!hipbuf::has_kernels(), "without them the host adds");
+  const hipbuf::stream s;
+  ints values = to_device(std::vector{0, 0});
+  const ints packed = to_device(std::vector{1, 2, 4}), indices = to_device(std::vector{1, 0, 1});
+  const hipbuf::graph step = hipbuf::capture(s, [&] { hipbuf::scatter_add_async(packed, indices, values, s); });
+  step.launch(s);
+  step.launch(s);
+  CHECK(values.to_host(s) == std::vector{4, 10});
 }
 
 }  // namespace gather_test

@@ -270,6 +270,8 @@ std::vector<call> all_calls() {
       CALL(refused, hipbuf::copy(x.batch.add(x.plain, x.second), x.s)),
       CALL(refused, hipbuf::copy_async(x.batch.add(x.plain, x.pooled_on_s), x.s)),
       CALL(refused, hipbuf::scatter(x.plain, x.plain, x.second, x.s)),
+      CALL(works, hipbuf::scatter_add_async(x.plain, x.plain, x.second, x.s)),
+      CALL(uses_null_stream, (void)hipbuf::lend(x.plain)),
       CALL(refused, (void)hipbuf::capture(x.s, [] {})),
       CALL(refused, hipbuf::capture(x.o, [] {}).launch(x.s)),
       CALL(uses_null_stream, hipbuf::copy(x.batch.add(x.plain, x.second))),

@@ -14,6 +14,10 @@ struct batch_members {
   virtual void add(const section& from, const section& to, const call_options& how) = 0;
   [[nodiscard]] virtual std::size_t size() const noexcept = 0;
   virtual void run(const call_options& how) = 0;
+  /// Takes now the memory that the first run on the current device, which is `device`, would.
+  virtual void prepare(int device, call_site where) = 0;
+  /// The memory that had the tag `old` has a new owner, and is otherwise the same.
+  virtual void rebind(view_tag old, view_tag now) noexcept = 0;
 
  protected:
   ~batch_members() = default;

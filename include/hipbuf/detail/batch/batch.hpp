@@ -55,6 +55,18 @@ class batch final : public batch_members {
                 [&](const operation& op) { enqueue(op, now); });
   }
 
+  void prepare(int device, call_site where) override {
+    const std::lock_guard lock(lock_);
+    summarise();
+    if (usable_kernels(batch_kernel_tables, where) != nullptr) plans_.emplace(device, make_plan(device, where));
+  }
+
+  void rebind(view_tag old, view_tag now) noexcept override {
+    for (const std::span<access> list : {std::span(sides_), std::span(summary_)}) {
+      for (access& a : list) retag(a, old, now);
+    }
+  }
+
  private:
   struct one_run {
     std::span<access> sides;
@@ -93,12 +105,6 @@ class batch final : public batch_members {
       few[place].writes = few[place].writes || a.writes;
     }
     summary_ = std::move(few);
-  }
-
-  static bool reaches(int device, const access& a) noexcept {
-    return a.kind == memory_kind::device
-               ? a.device == device
-               : a.kind == memory_kind::managed || (a.kind == memory_kind::pinned && a.mapped);
   }
 
   static bool is_plain_host_range(const access& a) noexcept { return a.memory.tag.record == nullptr && !a.on_device(); }

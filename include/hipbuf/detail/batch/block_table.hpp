@@ -8,6 +8,12 @@
 
 namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
+/// Whether a kernel on that device reaches located memory with no peer access.
+inline bool reaches(int device, const access& a) noexcept {
+  return a.kind == memory_kind::device ? a.device == device
+                                       : a.kind == memory_kind::managed || (a.kind == memory_kind::pinned && a.mapped);
+}
+
 template <class Work>
 class block_table {
  public:

@@ -59,6 +59,9 @@ class index_call {
         fail<bounds_error>(how_.where, "%s would write %s that overlap its %s", how_.name, names[i], names[j]);
       }
     }
+    if (copy_.adds.bytes != 0 && used.size() == 3 && !used[2].on_device()) {
+      fail<usage_error>(how_.where, "the values of %s must be in device or managed memory", how_.name);
+    }
     if (device_for(used, device) != device) {
       fail<usage_error>(how_.where, "%s has a stream of device %d, which holds none of its memory", how_.name, device);
     }
@@ -70,7 +73,7 @@ class index_call {
     static std::atomic<unsigned long long> calls{0};
     const std::size_t bits = 16 | copy_.element | reinterpret_cast<std::uintptr_t>(copy_.values.data) |
                              reinterpret_cast<std::uintptr_t>(copy_.packed.data);
-    const std::size_t word = bits & -bits;
+    const std::size_t word = copy_.adds.bytes != 0 ? copy_.adds.bytes : bits & -bits;
     const std::size_t words = copy_.element / word;
     const std::shared_ptr<fault_slot> slot = slot_for(op);
     index_work work{copy_.values.data,
@@ -87,12 +90,16 @@ class index_call {
                     ++calls,
                     slot->claim(),
                     slot->notice()};
+    work.floating = copy_.adds.floating;
+    work.local = op.accesses.back().kind == memory_kind::device && op.accesses.back().device == op.stream.device;
     const std::size_t most = std::max<std::size_t>(1, (std::size_t{1} << 30U) / words);  // the kernel counts in 31 bits
     for (; work.first < count_; work.first += most) {
       work.indices = copy_.indices.data + work.first * copy_.index_bytes;
       work.packed = copy_.packed.data + work.first * copy_.element;
       work.count = static_cast<unsigned>(std::min(most, count_ - work.first) * words);
-      if (copy_.scatters && words != 1) {
+      if (copy_.adds.bytes != 0) {
+        check_call(kernels->scatter_add(work, op.stream.native), "launching the kernel of scatter_add", op.where);
+      } else if (copy_.scatters && words != 1) {
         scatter_whole(*kernels, work, op);
       } else {
         check_call(kernels->index(work, op.stream.native), "launching a kernel of gather or scatter", op.where);
@@ -116,14 +123,22 @@ class index_call {
     return std::static_pointer_cast<fault_slot>(graph->fault_slot());
   }
 
-  /// With no kernel the host reads the indices, and queues a copy for each run of them.
+  static std::vector<std::byte> read(const std::byte* from, std::size_t bytes, const operation& op) {
+    std::vector<std::byte> result(bytes);
+    if (bytes != 0) copy_now(result.data(), from, bytes, hipMemcpyDefault, op.stream.device, op.where);
+    return result;
+  }
+
+  /// With no kernel the host reads the indices, and queues a copy for each run of them, or does the adding.
   void copy_singly(const operation& op) const {
     if (is_capturing(op.stream, op.where)) {
       fail<usage_error>(op.where, "%s cannot be captured without the library's kernels; link hipbuf::kernels", op.name);
     }
-    std::vector<std::byte> indices(copy_.indices.item_bytes);
     wait_for_stream(op.stream, op.where);
-    copy_now(indices.data(), copy_.indices.data, indices.size(), hipMemcpyDefault, op.stream.device, op.where);
+    const bool adds = copy_.adds.bytes != 0;
+    const std::vector<std::byte> indices = read(copy_.indices.data, copy_.indices.item_bytes, op);
+    const std::vector<std::byte> terms = read(copy_.packed.data, adds ? count_ * copy_.element : 0, op);
+    std::vector<std::byte> sums = read(copy_.values.data, adds ? copy_.values.item_bytes : 0, op);
     const auto index_at = [&](std::size_t position) {
       std::uint64_t bits = 0;
       std::memcpy(&bits, &indices[position * copy_.index_bytes], copy_.index_bytes);
@@ -138,11 +153,17 @@ class index_call {
         continue;
       }
       while (i + n < count_ && index + n < call_.values && index_at(i + n) == index + n) ++n;
+      if (adds) {
+        add_on_host(&sums[index * copy_.element], &terms[i * copy_.element], n * copy_.element, copy_.adds);
+        continue;
+      }
       std::byte* const value = copy_.values.data + index * copy_.element;
       std::byte* const packed = copy_.packed.data + i * copy_.element;
       queue_copy(copy_.scatters ? value : packed, copy_.scatters ? packed : value, n * copy_.element, hipMemcpyDefault,
                  op.stream, op.where);
     }
+    if (!sums.empty())
+      copy_now(copy_.values.data, sums.data(), sums.size(), hipMemcpyDefault, op.stream.device, op.where);
     if (bad && op.waits) refuse_index(call_, *bad, index_at(*bad), copy_.is_signed);
     if (bad) the_fault_slots().of(op.stream, op.where)->leave(call_, *bad, index_at(*bad), copy_.is_signed, op.where);
   }

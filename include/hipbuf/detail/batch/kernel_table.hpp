@@ -60,6 +60,9 @@ struct index_work {
   fault_notice* notice;
   unsigned pass = 0;   ///< Of a scatter of elements of several words.
   unsigned group = 1;  ///< The threads that share each element in that pass: a power of two.
+  // For a scatter that adds, whose words are numbers:
+  bool floating = false;
+  bool local = false;  ///< The values are in this device's own memory.
 };
 
 /// An element of this many bytes holds an aligned word of four, wherever it lies.
@@ -71,6 +74,7 @@ struct batch_kernels {
   hipError_t (*transpose)(const batch_work<tile_work>&, std::size_t blocks, hipStream_t);
   hipError_t (*index)(const index_work&, hipStream_t);
   hipError_t (*scatter_pass)(const index_work&, hipStream_t);
+  hipError_t (*scatter_add)(const index_work&, hipStream_t);
   hipError_t (*query_usable)(bool& usable);
   batch_kernels* next = nullptr;
 };

@@ -190,6 +190,40 @@ __global__ void __launch_bounds__(threads_per_block) scatter_kernel(const index_
   *slot = last;
 }
 
+// AMD's quick floating-point atomics, which a compiler option can choose, do nothing outside the device's own memory.
+template <class Number, class Bits>
+__device__ __forceinline__ void add_atomically(std::byte* to, const std::byte* from, [[maybe_unused]] bool local) {
+  const Number term = *reinterpret_cast<const Number*>(from);
+#if !defined(__CUDA_ARCH__) || __CUDA_ARCH__ >= 600
+  if (local) return void(atomicAdd(reinterpret_cast<Number*>(to), term));
+#endif
+  for (Bits seen = 0, expected = 1; seen != expected;) {
+    expected = seen;
+    Number sum;
+    __builtin_memcpy(&sum, &seen, sizeof sum);
+    sum += term;
+    __builtin_memcpy(&seen, &sum, sizeof sum);
+    seen = atomicCAS(reinterpret_cast<Bits*>(to), expected, seen);
+  }
+}
+
+template <int = 0>
+__global__ void __launch_bounds__(threads_per_block) scatter_add_kernel(const index_work work) {
+  unsigned position = blockIdx.x * threads_per_block + threadIdx.x;
+  if (position >= work.count) return;
+  const std::byte* const from = work.packed + std::size_t{position} * work.word_bytes;
+  const unsigned part = work.words.split(position);
+  const unsigned long long index = index_at(work, position);
+  if (index >= work.call.values) return part == 0 ? leave_fault(work, work.first + position, index) : void();
+  std::byte* const to = work.values + (index * work.words.value + part) * work.word_bytes;
+  using wide = unsigned long long;
+  if (work.word_bytes == 4) {
+    return work.floating ? add_atomically<float, unsigned>(to, from, work.local)
+                         : add_atomically<unsigned, unsigned>(to, from, true);
+  }
+  work.floating ? add_atomically<double, wide>(to, from, work.local) : add_atomically<wide, wide>(to, from, true);
+}
+
 HIPBUF_DETAIL_REGISTRATION kernel_registration<batch_kernels> batch_kernels_of_this_file(
     batch_kernel_tables,
     {
@@ -209,6 +243,10 @@ HIPBUF_DETAIL_REGISTRATION kernel_registration<batch_kernels> batch_kernels_of_t
         [](const index_work& work, hipStream_t stream) {
           const std::size_t threads = std::size_t{work.count / work.words.value} * work.group;
           return launch_work(scatter_kernel<>, (threads - 1) / threads_per_block + 1, threads_per_block, work, stream);
+        },
+        [](const index_work& work, hipStream_t stream) {
+          return launch_work(scatter_add_kernel<>, (work.count - 1) / threads_per_block + 1, threads_per_block, work,
+                             stream);
         },
         query_kernels_usable,
     });

@@ -147,6 +147,22 @@ class checker final : public observer, public service {
     state_of(record)->unseen_writes = true;
   }
 
+  // A loan is an access at a time that no clock reaches.
+  [[gnu::cold]] std::size_t lent(const operation& op) override {
+    const std::lock_guard lock(lock_);
+    const timestamp never{0, SIZE_MAX - ++loans_};
+    if (buffer_state* const s = buffer_of(op, op.accesses[0])) s->accesses.add(op, op.accesses[0], never, {}, time_);
+    return never.tick;
+  }
+
+  [[gnu::cold]] void returned(allocation& record, std::size_t loan) noexcept override {
+    const std::lock_guard lock(lock_);
+    if (record.made_in != &process() || record.observed == nullptr) return;
+    for (past_access* p = state_of(record)->accesses.latest(); p != nullptr; p = p->next) {
+      if (p->when.tick == loan) p->when = {};
+    }
+  }
+
   [[gnu::cold]] void grew(allocation& record, std::size_t bytes) noexcept override {
     if (record.observed == nullptr) return;
     const std::lock_guard lock(lock_);
@@ -239,8 +255,6 @@ class checker final : public observer, public service {
       }
     }
   }
-
-  /// Calls `visit` for each site.
 
   [[gnu::cold]] void shut_down() override { guards_.shut_down(); }
 
@@ -427,6 +441,7 @@ class checker final : public observer, public service {
   watched_uploads uploads_;
   vector_clock callbacks_;  ///< The program's host functions.
   bool foreign_callbacks_ = false;
+  std::size_t loans_ = 0;
 };
 
 }  // namespace hipbuf::inline HIPBUF_RELEASE::detail::checking

@@ -31,11 +31,14 @@ namespace hipbuf::inline HIPBUF_RELEASE::detail::checking {
 [[gnu::cold]] inline void found_race(const operation& op, const access& a, const buffer_info& b,
                                      const past_access& other) {
   const std::string here = stream_text(op.stream);
+  const std::string fix = other.stream.device < 0
+                              ? format("end the loan first")
+                              : format("first have %s wait for %s; if raw HIP orders them, say so with declare_wait",
+                                       here.c_str(), stream_text(other.stream).c_str());
   finding{"race", op.where, b.origin, other.where}.raise(
-      format("race on %s\n  this %s on %s %s it\n  %s %s it, and nothing orders the two\n  fix: first have %s wait for "
-             "%s; if raw HIP orders them, say so with declare_wait",
-             b.text().c_str(), op.name, here.c_str(), a.writes ? "writes" : "reads", work_text(other).c_str(),
-             other.writes ? "writes" : "reads", here.c_str(), stream_text(other.stream).c_str()));
+      format("race on %s\n  this %s on %s %s it\n  %s %s it, and nothing orders the two\n  fix: %s", b.text().c_str(),
+             op.name, here.c_str(), a.writes ? "writes" : "reads", work_text(other).c_str(),
+             other.writes ? "writes" : "reads", fix.c_str()));
 }
 
 [[gnu::cold]] inline void found_early_use(const operation& op, const access& a, const buffer_info& b) {

@@ -14,6 +14,9 @@ HIPBUF_DETAIL_ENTRY void fill_span(const section& to, const void* value, std::si
 // huge_pages.hpp
 HIPBUF_DETAIL_ENTRY void fault_in(void* fresh, std::size_t bytes, call_site where);
 
+// lending.hpp
+HIPBUF_DETAIL_ENTRY handle lend_span(const section& memory, bool writes, call_site where);
+
 // section_copy.hpp
 HIPBUF_DETAIL_ENTRY void copy_section(const section& from, const section& to, const call_options& how);
 HIPBUF_DETAIL_ENTRY void fill_section(const section& to, const void* value, const call_options& how);
@@ -22,5 +25,6 @@ HIPBUF_DETAIL_ENTRY void fill_section(const section& to, const void* value, cons
 
 #ifndef HIPBUF_COMPILED
 #include <hipbuf/detail/copy/huge_pages.hpp>
+#include <hipbuf/detail/copy/lending.hpp>
 #include <hipbuf/detail/copy/section_copy.hpp>
 #endif

@@ -24,4 +24,12 @@ class kept_access : public access {
   std::ptrdiff_t strides_[max_rank] = {};
 };
 
+/// Gives a located access the tag `now`, if it has `old`.
+inline void retag(access& a, view_tag old, view_tag now) noexcept {
+  if (a.record != old.record || a.generation != old.generation) return;
+  a.memory.tag = now;
+  a.record = now.record;
+  a.generation = now.generation;
+}
+
 }  // namespace hipbuf::inline HIPBUF_RELEASE::detail

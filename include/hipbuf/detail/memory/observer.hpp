@@ -31,6 +31,9 @@ struct observer : stream_observer {
   virtual void made_valid(allocation& record, const stream_info& s) = 0;
   /// A kernel is about to be queued that may write any of that memory, which the host reaches.
   virtual void may_write(allocation& record, call_site where) = 0;
+  /// The host goes on with the one access of `op`, until `returned` is given the result.
+  [[nodiscard]] virtual std::size_t lent(const operation& op) = 0;
+  virtual void returned(allocation& record, std::size_t loan) noexcept = 0;
   /// A buffer now has room for that many bytes, where it is.
   virtual void grew(allocation& record, std::size_t bytes) noexcept = 0;
   /// A buffer of a graph turns out to have guard zones that no other overlaps, and they hold the poison.

@@ -30,7 +30,7 @@ struct allocation_options {
   hipbuf_buffer_options all;
 };
 
-std::mutex type_lock;
+std::mutex type_lock, scope_lock;
 
 constexpr const void* null_address = nullptr;
 void copy_address(const void* from, void* to) { std::memcpy(to, from, sizeof(void*)); }
@@ -45,6 +45,8 @@ extern "C" {
 
 void hipbuf_f_lock_types() { type_lock.lock(); }
 void hipbuf_f_unlock_types() { type_lock.unlock(); }
+void hipbuf_f_lock_scopes() { scope_lock.lock(); }
+void hipbuf_f_unlock_scopes() { scope_lock.unlock(); }
 
 bool hipbuf_f_exists(std::uint64_t id) { return c::exists(id); }
 

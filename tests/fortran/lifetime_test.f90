@@ -21,6 +21,7 @@ program lifetime_test
   call scopes()
   call scopes_as_components()
   call scopes_in_results()
+  call scopes_that_never_end()
   call check(pooled_bytes() == 0, 'everything was freed')
   call s%destroy()
 
@@ -203,24 +204,78 @@ contains
     call check(.not. seen(1)%allocated() .and. .not. seen(2)%allocated(), 'so does an array of them')
   end subroutine
 
-  !> gfortran may not finalise a function result, whose scope's address later variables then get.
+  !> gfortran moves a function's result to the variable. flang copies it, and then finalises it.
   subroutine scopes_in_results()
+    type(hipbuf_array) :: seen(3)
+    integer :: i
+
+    call construct(seen)
+    call check(.not. any([(seen(i)%allocated(), i=1, 3)]), 'the arrays of a result go with the variable')
+    call check(pooled_bytes() == 0, 'a constructor leaks nothing')
+  end subroutine
+
+  subroutine construct(seen)
+    type(hipbuf_array), intent(out) :: seen(3)
     type(tensor) :: kept
-    logical :: was_allocated
+    type(tensor), allocatable :: made, copy
     integer :: depth
 
     kept = new_tensor()
-    was_allocated = kept%values%allocated()
+    seen(1) = kept%values
+    kept = new_tensor()
+    seen(2) = kept%values
+    call check(.not. seen(1)%allocated(), 'an assignment frees what the variable had')
+    made = handed_on()
+    seen(3) = made%values
+    copy = kept
+    deallocate (copy)
+    call by_value(kept)
     do depth = 1, 20
       call unrelated_scopes(depth)
     end do
-    call check(kept%values%allocated() .eqv. was_allocated, 'no scope frees the arrays of another')
-    if (was_allocated) call kept%values%free()
+    if (is_gfortran) then
+      call check(holds(kept%values, counting(4)), 'neither a copy nor another scope frees the arrays of a result')
+      call check(holds(made%values, counting(4)), 'a result that was handed on')
+    else
+      call kept%values%fill(0.0_dp, stat=stat, errmsg=message)
+      call refused(hipbuf_invalid_handle, 'has been freed')
+    end if
+  end subroutine
+
+  !> gfortran never finalises the results in an array constructor.
+  subroutine scopes_that_never_end()
+    type(tensor), allocatable :: several(:)
+    type(hipbuf_array) :: lost, huge_one
+    character(:), allocatable :: report
+
+    allocate (several(1))
+    several(:) = [new_tensor()]
+    lost = several(1)%values
+    deallocate (several)
+    call unrelated_scopes(20)
+    call check(lost%allocated() .eqv. is_gfortran, 'the arrays of a result in an array constructor')
+    call hipbuf_memory_report(report)
+    call check(index(report, 'constructed') > 0 .eqv. is_gfortran, 'the report has them: '//report)
+    if (.not. is_gfortran) return
+    call huge_one%allocate([1000000, 1000000], mold=0.0_dp, stat=stat, errmsg=message)
+    call refused(hipbuf_out_of_memory, 'constructed')
+    call lost%free()
   end subroutine
 
   type(tensor) function new_tensor() result(t)
-    call t%values%allocate([4], mold=0, stream=s, scope=t%scope)
+    call t%values%allocate([4], mold=0.0_dp, stream=s, name='constructed', scope=t%scope)
+    call t%values%copy_from(counting(4))
   end function
+
+  type(tensor) function handed_on()
+    handed_on = new_tensor()
+  end function
+
+  subroutine by_value(t)
+    type(tensor), value :: t
+
+    call check(t%values%size() == 4, 'a value argument')
+  end subroutine
 
   recursive subroutine unrelated_scopes(depth)
     integer, intent(in) :: depth

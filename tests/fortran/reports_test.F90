@@ -5,6 +5,7 @@ program reports_test
 #include <hipbuf/here.fpp>
   type(hipbuf_stream) :: a, b
   type(hipbuf_array) :: u, v, never
+  type(hipbuf_scope) :: endless
   character(8) :: line
   real :: host(10)
 
@@ -19,7 +20,7 @@ program reports_test
   call refused(hipbuf_hazard_error, ': race on the device buffer "velocity" of 10 elements')
   call u%free()
 
-  call v%allocate([10], mold=host, name='forgotten')
+  call v%allocate([10], mold=host, name='forgotten', scope=endless)
   call v%copy_to(host, stat=stat, errmsg=message)
   call refused(hipbuf_hazard_error, 'unwritten memory in the device buffer "forgotten" of 10 elements (40 B)'//achar(10))
   call never%fill(1.0, at='last step')

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <dlfcn.h>
+#include <link.h>
 #include <pthread.h>
 
 #include "descriptors.hpp"
@@ -59,16 +60,48 @@ inline void read_gnu_axes(array& a, const gnu_descriptor& given, call_site where
   if (rank != 0 && a.view.element == 0) refuse_no_bytes(where);
 }
 
-/// False for an address in static storage, or on the thread's stack.
-inline bool may_be_allocated(const void* address) noexcept {
-  if (Dl_info object; dladdr(address, &object) != 0) return false;
+struct address_range {
+  std::uintptr_t first = 0, end = 0;
+
+  [[nodiscard]] bool has(std::uintptr_t address) const noexcept { return address >= first && address < end; }
+};
+
+inline address_range thread_stack() noexcept {
   void* stack = nullptr;
   std::size_t bytes = 0;
   if (pthread_attr_t thread; pthread_getattr_np(pthread_self(), &thread) == 0) {
     pthread_attr_getstack(&thread, &stack, &bytes);
     pthread_attr_destroy(&thread);
   }
-  return reinterpret_cast<std::uintptr_t>(address) - reinterpret_cast<std::uintptr_t>(stack) >= bytes;
+  return {reinterpret_cast<std::uintptr_t>(stack), reinterpret_cast<std::uintptr_t>(stack) + bytes};
+}
+
+/// The last segment of the main program, which has its variables.
+inline address_range program_data() noexcept {
+  address_range data;
+  dl_iterate_phdr(
+      [](dl_phdr_info* program, std::size_t, void* result) {
+        for (int i = 0; i < program->dlpi_phnum; ++i) {
+          const auto& segment = program->dlpi_phdr[i];
+          const std::uintptr_t first = program->dlpi_addr + segment.p_vaddr;
+          if (segment.p_type == PT_LOAD) *static_cast<address_range*>(result) = {first, first + segment.p_memsz};
+        }
+        return 1;
+      },
+      &data);
+  return data;
+}
+
+/// False for an address in static storage, or on the thread's stack. The ranges are kept, since asking takes longer
+/// than queueing a copy. The heap may grow into the range of an unlimited stack, but not past the current frame.
+inline bool may_be_allocated(const void* address) noexcept {
+  static const address_range data = program_data();
+  static thread_local const address_range stack = thread_stack();
+  const auto at = reinterpret_cast<std::uintptr_t>(address);
+  const auto frame = reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0));
+  if (data.has(at) || (stack.has(frame) && address_range{frame, stack.end}.has(at))) return false;
+  Dl_info object;
+  return dladdr(address, &object) == 0;
 }
 
 [[gnu::noinline]] inline void check_gnu_scalar(array& a, const gnu_descriptor& given, call_site where) {
@@ -79,12 +112,15 @@ inline bool may_be_allocated(const void* address) noexcept {
   if (given.element == 1) a.doubts |= unsure_length;
 }
 
+/// gfortran finds the start of a section of strings of deferred length by the length that they had when the caller
+/// began. The descriptor of `names(2:)` is then that of a whole array, for every kind of dummy. A temporary is filled
+/// rightly.
 [[gnu::noinline]] inline void check_gnu_strings(const array& a, call_site where) {
-  if (std::all_of(a.view.strides, a.view.strides + a.view.rank, [](auto s) { return s >= 0; })) return;
-  if (!may_be_allocated(a.view.address)) return;
+  if ((a.doubts & unsure_place) != 0 || count_of(a.view) == 0 || !may_be_allocated(a.view.address)) return;
   fail<usage_error>(where,
-                    "gfortran gives a wrong address for a reversed array of strings if their length is deferred, as "
-                    "that of an allocated one may be; reverse the other side");
+                    "gfortran gives a wrong address for a section of strings of deferred length, and any allocated "
+                    "array of strings may be one; use an array of constant size and length, or pass their bytes from "
+                    "c_f_pointer(c_loc(names), bytes, [n]), or on the device use wrap_address");
 }
 
 /// Reads a `type(*)` argument. A section of components comes as a temporary, which gfortran copies back.

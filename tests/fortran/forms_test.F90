@@ -14,6 +14,11 @@
   call start(__LINE__, values); expected = all_bytes(); \
   call d%copy_from(form, stat=stat, errmsg=message); call refused(hipbuf_usage_error, reason); call wipe(); \
   call d%copy_to(form, stat=stat, errmsg=message); call refused(hipbuf_usage_error, reason); call check_download()
+#ifdef __GFORTRAN__
+#define ALLOCATED_WORDS(form) REFUSED(form, words(:size(form)), 'strings of deferred length')
+#else
+#define ALLOCATED_WORDS(form) WORDS(form)
+#endif
 
 module forms
   use checks
@@ -182,12 +187,51 @@ contains
     WORDS(people(2:4)%last)
     WORDS(long(:)(3:6))
     WORDS(long(6:1:-2)(2:5))
-    WORDS(deferred)
-#ifdef __GFORTRAN__
-    REFUSED(deferred(6:1:-1), words, 'a reversed array of strings')
-#else
-    WORDS(deferred(6:1:-1))
-#endif
+  end subroutine
+
+  !> gfortran places a section of these by the length that they had on entry.
+  subroutine allocated_strings()
+    character(:), allocatable, target :: local(:)
+    character(:), pointer :: p(:)
+    character(4) :: back(2)
+    integer(c_int8_t), pointer :: bytes(:)
+    type(c_ptr) :: address
+    type(hipbuf_copy_batch) :: batch
+
+    p => deferred
+    ALLOCATED_WORDS(deferred)
+    ALLOCATED_WORDS(deferred(2:))
+    ALLOCATED_WORDS(deferred(6:1:-1))
+    ALLOCATED_WORDS(p(3:4))
+    WORDS(deferred(2:)(1:4))
+
+    allocate (local(6), source=words)
+    call d%reallocate(2, mold=back)
+    call d%fill('....')
+    call d%copy_from(local(2:3), stat=stat, errmsg=message)
+    if (is_gfortran) call refused(hipbuf_usage_error, 'strings of deferred length')
+    call d%copy_to(back)
+    call check(all(back == merge('....', words(2:3), is_gfortran)), 'a section of local strings')
+    call d%copy_to(local(5:), stat=stat, errmsg=message)
+    if (is_gfortran) call refused(hipbuf_usage_error, 'strings of deferred length')
+    call check(all(local == merge(words, words([1, 2, 3, 4, 2, 3]), is_gfortran)), 'a download into one')
+    call batch%add(d, local(5:), stat=stat, errmsg=message)
+    if (is_gfortran) call refused(hipbuf_usage_error, 'strings of deferred length')
+    call batch%destroy()
+
+    ! What the message says to write instead.
+    local(:) = words
+    address = c_loc(local)
+    call c_f_pointer(address, bytes, [24])
+    raw = d%as(8, mold=bytes)
+    call raw%copy_from(bytes(9:16))
+    call d%copy_to(back)
+    call check(all(back == words(3:4)), 'strings as bytes')
+    call raw%copy_to(bytes(:8))
+    call check(all(local == words([3, 4, 3, 4, 5, 6])), 'a download of strings as bytes')
+
+    call d%reallocate(0, mold=back)
+    call d%copy_to(local(3:2))
   end subroutine
 
   subroutine dummies(shaped, explicit, polymorphic, y)
@@ -283,6 +327,7 @@ program forms_test
   call complex_parts()
   call associate_names()
   call strings()
+  call allocated_strings()
   y => points%y
   call dummies(matrix(2, :), plain, points, y)
   call of_any_rank(matrix(::2, :))

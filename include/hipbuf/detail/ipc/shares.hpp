@@ -59,6 +59,7 @@ class shares final : public service {
   void at_exit() override {
     const std::lock_guard lock(lock_);
     file_.reset();
+    if (!open_.empty() || !left_.empty()) (void)std::atexit([] { all().let_go(); });  // which runs next
   }
 
  private:
@@ -84,6 +85,12 @@ class shares final : public service {
     (void)drop_export(record);  // its owner is the one to free it
     vacant_.push_back(ticket.slot);
     close_file_if_unused();
+  }
+
+  /// Once HIP is no longer called, a free leaves the memory to its mappings. So what they keep is no leak.
+  void let_go() noexcept {
+    for (const auto& [record, ticket] : open_) end_export(*record);
+    for (const left_behind& each : left_) end_export(*each.record);
   }
 
   void look_again_later() noexcept {
@@ -116,7 +123,7 @@ class shares final : public service {
 
   std::mutex lock_;
   std::optional<share_file> file_;  ///< It exists while anything is shared.
-  map<const allocation*, share_ticket> open_;
+  map<allocation*, share_ticket> open_;
   std::vector<left_behind> left_;  ///< Their owners have gone, and they were mapped when last looked at.
   std::vector<std::uint64_t> vacant_;
   std::uint64_t slots_ = 0;

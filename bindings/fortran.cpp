@@ -345,14 +345,34 @@ int hipbuf_f_wrap_indices(index_list* self, const array* offsets) {
   });
 }
 
-int hipbuf_f_by_index(const array* values, const index_list* indices, const array* packed, bool scatters,
+int hipbuf_f_by_index(const array* values, const index_list* indices, const array* packed, bool scatters, bool adds,
                       std::uint64_t stream, bool async) {
   return status_for(values->name != nullptr ? values->name : packed->name, [&](call_site where) {
     require_type(in_use(*values, where), in_use(*packed, where), where);
     require_suited(*indices, *values, where);
     const hipbuf_view* const list = &indices->offsets.view;
+    if (adds) {
+      return in_order(stream, async, where, hipbuf_scatter_add, hipbuf_scatter_add_async, &packed->view, list,
+                      &values->view, type_of_number(values->type));
+    }
     scatters ? in_order(stream, async, where, hipbuf_scatter, hipbuf_scatter_async, &packed->view, list, &values->view)
              : in_order(stream, async, where, hipbuf_gather, hipbuf_gather_async, &values->view, list, &packed->view);
+  });
+}
+
+/// For hipbuf_mpi. The size becomes -2 for anything but a list of integers.
+void hipbuf_f_read_list(descriptor given, integers* list) noexcept {
+  try {
+    *list = integers_of(given, "", {});
+  } catch (...) {
+    list->size = -2;
+  }
+}
+
+int hipbuf_f_lend(const array* lent, hipbuf_loan* loan) {
+  return status_for(lent->name, [&](call_site where) {
+    void* address = nullptr;
+    call(where, hipbuf_loan_begin, &in_use(*lent, where).view, loan, &address);
   });
 }
 

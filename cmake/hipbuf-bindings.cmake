@@ -9,7 +9,8 @@ endfunction()
 function(hipbuf_detail_list_fortran_modules result)
   set(${result} hipbuf_calls.f90 hipbuf_devices.f90 hipbuf_streams.f90 hipbuf_timers.f90 hipbuf_graphs.f90
     hipbuf_pools.f90 hipbuf_scopes.f90 hipbuf_operands.F90 hipbuf_array_calls.F90 hipbuf_arrays.F90 hipbuf_pointers.F90
-    hipbuf_transfers.F90 hipbuf_batches.F90 hipbuf_gathers.F90 hipbuf_programs.f90 hipbuf.f90 PARENT_SCOPE)
+    hipbuf_transfers.F90 hipbuf_batches.F90 hipbuf_gathers.F90 hipbuf_loans.f90 hipbuf_programs.f90 hipbuf.f90
+    PARENT_SCOPE)
 endfunction()
 
 # Sets HIPBUF_FORTRAN_BINDING to the Fortran compiler's own ISO_Fortran_binding.h.

@@ -78,6 +78,13 @@ inline std::string type_text(int type, std::size_t element) {
                          : format("%s(%zu)", names[type], type == complex_type ? element / 2 : element);
 }
 
+inline hipbuf_type type_of_number(int type) noexcept {
+  return type == integer_type   ? HIPBUF_SIGNED
+         : type == real_type    ? HIPBUF_FLOATING
+         : type == complex_type ? HIPBUF_COMPLEX
+                                : HIPBUF_BYTES;
+}
+
 /// The type as an `unsure_type` would give it.
 inline int family_of(int type) noexcept {
   return type == long_real_type      ? real_type

@@ -7,6 +7,7 @@ module hipbuf
   use hipbuf_devices
   use hipbuf_gathers
   use hipbuf_graphs
+  use hipbuf_loans
   use hipbuf_pointers
   use hipbuf_pools
   use hipbuf_programs

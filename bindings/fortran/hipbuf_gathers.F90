@@ -9,7 +9,7 @@ module hipbuf_gathers
   use hipbuf_streams
   implicit none
   private
-  public :: hipbuf_indices, hipbuf_gather, hipbuf_scatter
+  public :: hipbuf_indices, hipbuf_gather, hipbuf_scatter, hipbuf_scatter_add
 
   !> The same as `index_list` in indices.hpp.
   type, bind(c) :: index_state
@@ -37,11 +37,11 @@ module hipbuf_gathers
       type(index_state), intent(inout) :: self
       type(array_state), intent(in) :: offsets
     end function
-    integer(c_int) function hipbuf_f_by_index(values, indices, packed, scatters, stream, async) bind(c)
+    integer(c_int) function hipbuf_f_by_index(values, indices, packed, scatters, adds, stream, async) bind(c)
       import
       type(array_state), intent(in) :: values, packed
       type(index_state), intent(in) :: indices
-      logical(c_bool), value :: scatters, async
+      logical(c_bool), value :: scatters, adds, async
       integer(c_int64_t), value :: stream
     end function
   end interface
@@ -95,7 +95,7 @@ contains
     character(*), intent(inout), optional :: errmsg
 
     if (present(at)) call set_place(at)
-    call report(hipbuf_f_by_index(state_of(values), indices%state, state_of(packed), .false._c_bool, &
+    call report(hipbuf_f_by_index(state_of(values), indices%state, state_of(packed), .false._c_bool, .false._c_bool, &
                                   id_of_stream(stream), is_set(async)), stat, errmsg)
   end subroutine
 
@@ -110,7 +110,22 @@ contains
     character(*), intent(inout), optional :: errmsg
 
     if (present(at)) call set_place(at)
-    call report(hipbuf_f_by_index(state_of(values), indices%state, state_of(packed), .true._c_bool, &
+    call report(hipbuf_f_by_index(state_of(values), indices%state, state_of(packed), .true._c_bool, .false._c_bool, &
+                                  id_of_stream(stream), is_set(async)), stat, errmsg)
+  end subroutine
+
+  !> Adds each of `packed` to its element of `values`, for repeated indices too. They are numbers of 4 or 8 bytes, or complex.
+  subroutine hipbuf_scatter_add(packed, indices, values, stream, async, at, stat, errmsg)
+    type(hipbuf_array), intent(in) :: packed, values
+    type(hipbuf_indices), intent(in) :: indices
+    type(hipbuf_stream), intent(in), optional :: stream
+    logical, intent(in), optional :: async
+    character(*), intent(in), optional :: at
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+
+    if (present(at)) call set_place(at)
+    call report(hipbuf_f_by_index(state_of(values), indices%state, state_of(packed), .true._c_bool, .true._c_bool, &
                                   id_of_stream(stream), is_set(async)), stat, errmsg)
   end subroutine
 end module

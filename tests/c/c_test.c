@@ -1,18 +1,5 @@
 // hipbuf.h as a C program uses it, and as it may misuse it.
-#include <hipbuf/hipbuf.h>
-#include <stdio.h>
-#include <string.h>
-
-static int failures = 0;
-
-static void expect(int holds, const char* what, int line) {
-  if (!holds) printf("line %d: %s; the last error is: %s\n", line, what, hipbuf_last_error());
-  failures += !holds;
-}
-
-#define CHECK(condition) expect(condition, #condition, __LINE__)
-#define WORKS(call) CHECK((call) == HIPBUF_SUCCESS)
-#define REFUSED(status, text, call) CHECK((call) == (status) && strstr(hipbuf_last_error(), text) != NULL)
+#include "checks.h"
 
 static hipbuf_view matrix(hipbuf_buffer buffer, void* address, int64_t rows, int64_t columns) {
   const hipbuf_view v = {buffer, address, 0, sizeof(double), 2, {rows, columns}, {columns, 1}};
@@ -201,6 +188,30 @@ static void graphs_of_addresses(hipbuf_stream s) {
   WORKS(hipbuf_free(empty));
 }
 
+static void sums_and_loans(hipbuf_stream s) {
+  const hipbuf_buffer none = {0};
+  int start[6] = {10, 20, 1, 1, 3, 4}, found[6];
+  void* address = NULL;
+  hipbuf_buffer b;
+  hipbuf_loan loan;
+  WORKS(hipbuf_buffer_allocate(6, sizeof(int), NULL, &b));
+  const hipbuf_view all = list(b, NULL, 6), from = list(none, start, 6), to = list(none, found, 6),
+                    values = list(b, NULL, 2);
+  hipbuf_view indices = values, packed = values;
+  indices.offset = 2 * sizeof(int);
+  packed.offset = 4 * sizeof(int);
+  WORKS(hipbuf_copy(&from, &all, NULL));
+  REFUSED(HIPBUF_USAGE_ERROR, "takes reals", hipbuf_scatter_add(&packed, &indices, &values, HIPBUF_BYTES, NULL));
+  WORKS(hipbuf_scatter_add_async(&packed, &indices, &values, HIPBUF_SIGNED, s));
+  WORKS(hipbuf_loan_begin(&all, &loan, &address));
+  WORKS(hipbuf_loan_end(loan));
+  REFUSED(HIPBUF_INVALID_HANDLE, "the loan has been ended", hipbuf_loan_end(loan));
+  const hipbuf_view lent = list(none, address, 6);
+  WORKS(hipbuf_copy(&lent, &to, NULL));
+  CHECK(found[0] == 10 && found[1] == 27);
+  WORKS(hipbuf_buffer_free(b));
+}
+
 static void bad_handles(hipbuf_stream live) {
   hipbuf_stream s = {0}, successor;
   const hipbuf_event confused = {live.id};
@@ -226,6 +237,7 @@ int main(int argc, char** argv) {
   addresses_are_tracked(s);
   resizing_and_reports(s);
   graphs_of_addresses(s);
+  sums_and_loans(s);
   bad_handles(s);
   WORKS(hipbuf_stream_destroy(s));
   return failures == 0 ? 0 : 1;

@@ -4,6 +4,7 @@ if(NOT hipbuf_has_Fortran)
 endif()
 add_library(fortran_checks STATIC checks.f90)
 target_link_libraries(fortran_checks PUBLIC hipbuf::fortran)
+target_include_directories(fortran_checks INTERFACE "${CMAKE_CURRENT_BINARY_DIR}")
 target_compile_options(fortran_checks INTERFACE $<$<COMPILE_LANG_AND_ID:Fortran,GNU>:-ffree-line-length-none>)
 
 function(add_fortran_program name source)

@@ -6,6 +6,7 @@ program steps_test
 
   call s%create('steps')
   call gathers()
+  call sums_and_loans()
   call graphs()
   call refused_in_capture()
   call timers()
@@ -60,6 +61,33 @@ contains
     call check(offsets%allocated(), 'wrapped offsets are only forgotten')
     call beyond%destroy()
     call shifted%destroy()
+    call list%destroy()
+  end subroutine
+
+  subroutine sums_and_loans()
+    type(hipbuf_scope) :: scope
+    type(hipbuf_array) :: values, packed, flags
+    type(hipbuf_indices) :: list
+    type(hipbuf_loan) :: loan
+    real(dp), pointer :: p(:)
+
+    call values%allocate([3], mold=0.0_dp, memory=hipbuf_managed, scope=scope)
+    call packed%allocate([3], mold=0.0_dp, scope=scope)
+    call flags%allocate([3], mold=.true., scope=scope)
+    call values%fill(10.0_dp)
+    call packed%copy_from(counting(3))
+    call list%create([3, 1, 3])
+    call hipbuf_scatter_add(flags, list, flags, stat=stat, errmsg=message)
+    call refused(hipbuf_usage_error, 'takes reals')
+    call hipbuf_scatter_add(packed, list, values, stream=s, async=.true.)
+
+    call values%point_to(p)
+    call loan%begin(values)
+    call values%free()
+    call check(all(same(p, [12, 10, 14]*1.0_dp)), 'a loan waits for a sum, and keeps the memory')
+    call loan%begin(packed, stat=stat, errmsg=message)
+    call refused(hipbuf_usage_error, 'the loan exists already')
+    call loan%end()
     call list%destroy()
   end subroutine
 

@@ -8,6 +8,7 @@ cmake_policy(VERSION 3.21...4.0)
 include("${CMAKE_CURRENT_LIST_DIR}/hipbuf-platform.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/hipbuf-kernels.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/hipbuf-bindings.cmake")
+include("${CMAKE_CURRENT_LIST_DIR}/hipbuf-mpi.cmake")
 
 function(hipbuf_detail_define_targets)
   find_package(Threads REQUIRED)

@@ -16,7 +16,7 @@ install(FILES LICENSE TYPE DOC)
 install(FILES
   "${generated}/hipbuf-config.cmake" "${generated}/hipbuf-config-version.cmake"
   cmake/hipbuf-platform.cmake cmake/hipbuf-targets.cmake cmake/hipbuf-kernels.cmake cmake/hipbuf-bindings.cmake
-  cmake/compiled.cpp cmake/compiled-rtc.cpp cmake/kernels.cpp cmake/hipcc-launcher
+  cmake/hipbuf-mpi.cmake cmake/compiled.cpp cmake/compiled-rtc.cpp cmake/kernels.cpp cmake/hipcc-launcher
   cmake/hipbuf-package.cmake cmake/sim-launcher cmake/sim-scan.cmake cmake/sim-translate.cmake
   DESTINATION "${package_dir}")
 

@@ -9,6 +9,7 @@
 
 #include <hipbuf/detail/batch/kernels.hpp>
 #include <hipbuf/detail/copy/kernels.hpp>
+#include <hipbuf/detail/mpi/sum_kernel.hpp>
 
 // Nothing calls into this file, so the linker is told to look for this symbol. It is hidden, or a shared library
 // that has it would satisfy the search in place of the archive.

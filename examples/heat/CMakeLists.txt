@@ -2,18 +2,16 @@ cmake_minimum_required(VERSION 3.21...4.0)
 project(heat LANGUAGES CXX)
 
 find_package(hipbuf REQUIRED)
-set(MPI_CXX_SKIP_MPICXX ON)
-find_package(MPI REQUIRED COMPONENTS CXX)
 hipbuf_enable_kernels()
+hipbuf_enable_mpi()
 
-# The solver knows no MPI, and the MPI code has no kernel.
 add_library(heat_solver STATIC)
 hipbuf_kernel_sources(heat_solver solver.cpp)
 target_include_directories(heat_solver PUBLIC .)
-target_link_libraries(heat_solver PUBLIC hipbuf::compiled)
+target_link_libraries(heat_solver PUBLIC hipbuf::compiled hipbuf::mpi)
 
 add_executable(heat main.cpp)
-target_link_libraries(heat PRIVATE heat_solver MPI::MPI_CXX)
+target_link_libraries(heat PRIVATE heat_solver)
 
 enable_testing()
 # heat_test(<name> <ranks> <argument>...). The sizes below divide by neither 2 nor 3.
@@ -29,9 +27,6 @@ endfunction()
 heat_test(1_rank 1 11 --verify)
 heat_test(3_ranks 3 11 --verify)
 heat_test(8_ranks 8 11 --verify)
-if(hipbuf_PLATFORM STREQUAL "sim") # on a GPU, this needs an MPI that was built for it
-  heat_test(gpu_aware 8 11 --verify --gpu-aware)
-endif()
 heat_test(coarsest_grid 1 4 --verify)
 heat_test(decayed_wave 1 8 --steps 200 --verify)
 heat_test(help 3 --help)

@@ -29,17 +29,16 @@ void require(bool holds, const char* complaint) {
 }
 
 std::vector<double> advance(const domain& part, const options& o, bool show_progress) {
-  const index3 size = part.size();
-  std::vector<double> values(size[0] * size[1] * size[2]);
+  std::vector<double> values(part.size[0] * part.size[1] * part.size[2]);
   const wave initial(o.cells, 0);
   part.for_each_cell([&](std::size_t i, index3 cell) { values[i] = initial(cell); });
-  solver block(size, values, o.halo_memory);
+  solver block(part, values);
+  if (show_progress) std::printf("transport: %s\n", block.transport().c_str());
 
-  const exchange swap_faces = [&](const auto& messages) { part.swap_faces(messages); };
-  MPI_Barrier(part.comm());
+  MPI_Barrier(part.comm);
   const double start = MPI_Wtime();
   for (std::size_t step = 1; step <= o.steps; ++step) {
-    block.step(swap_faces);
+    block.step();
     if (show_progress && step * 10 / o.steps != (step - 1) * 10 / o.steps) {
       std::printf("step %zu of %zu\n", step, o.steps);
       std::fflush(stdout);
@@ -53,9 +52,9 @@ std::vector<double> advance(const domain& part, const options& o, bool show_prog
 
 outcome solve(MPI_Comm world, const options& o, bool talk) {
   const domain part(world, o.cells);
-  talk = talk && part.is_root();
+  talk = talk && part.rank == 0;
   if (talk) {
-    const auto [z, y, x] = part.split();
+    const auto [z, y, x] = part.split;
     std::printf("%zu^3 cells on %d x %d x %d ranks; rank 0 has %s\n", o.cells, z, y, x,
                 hipbuf::device::current().name().c_str());
   }
@@ -70,9 +69,9 @@ outcome solve(MPI_Comm world, const options& o, bool talk) {
     result.checksum += std::bit_cast<std::uint64_t>(values[i]) * (2 * ((cell[0] * n + cell[1]) * n + cell[2]) + 1);
     if (cell[0] == 0) result.slice[cell[1] * n + cell[2]] = values[i];
   });
-  MPI_Allreduce(MPI_IN_PLACE, &squares, 1, MPI_DOUBLE, MPI_SUM, part.comm());
-  MPI_Allreduce(MPI_IN_PLACE, &result.checksum, 1, MPI_UINT64_T, MPI_SUM, part.comm());
-  MPI_Allreduce(MPI_IN_PLACE, result.slice.data(), static_cast<int>(n * n), MPI_DOUBLE, MPI_SUM, part.comm());
+  MPI_Allreduce(MPI_IN_PLACE, &squares, 1, MPI_DOUBLE, MPI_SUM, part.comm);
+  MPI_Allreduce(MPI_IN_PLACE, &result.checksum, 1, MPI_UINT64_T, MPI_SUM, part.comm);
+  MPI_Allreduce(MPI_IN_PLACE, result.slice.data(), static_cast<int>(n * n), MPI_DOUBLE, MPI_SUM, part.comm);
   result.error = std::sqrt(squares / static_cast<double>(n * n * n));
 
   if (talk) {

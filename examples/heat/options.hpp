@@ -6,22 +6,18 @@
 #include <stdexcept>
 #include <string>
 
-#include "solver.hpp"
-
 namespace heat {
 
 inline constexpr const char* usage =
-    "usage: heat [CELLS] [--steps N] [--gpu-aware] [--verify] [--image FILE] [--help]\n"
+    "usage: heat [CELLS] [--steps N] [--verify] [--image FILE] [--help]\n"
     "  CELLS        along each side of the cube, from 4 to 16384 (64)\n"
     "  --steps N    time steps (CELLS * CELLS / 32, in which the wave falls to about 60%)\n"
-    "  --gpu-aware  give MPI device memory, not pinned memory\n"
     "  --verify     also check the order of convergence, and that one rank gives the same bits\n"
     "  --image FILE where to write a slice, as PPM (heat.ppm)";
 
 struct options {
   std::size_t cells = 64;
   std::size_t steps = 0;
-  staging halo_memory = staging::pinned;
   bool verify = false;
   bool help = false;
   std::string image = "heat.ppm";
@@ -52,8 +48,6 @@ inline options parse_options(std::span<char* const> arguments) {
     const std::string setting = word.starts_with("-") ? word : "CELLS";
     if (word == "--steps") {
       result.steps = parse_number(value(), 1, 1'000'000'000);
-    } else if (word == "--gpu-aware") {
-      result.halo_memory = staging::device;
     } else if (word == "--verify") {
       result.verify = true;
     } else if (word == "--help") {

@@ -82,6 +82,20 @@ struct random_domain {
 /// One rank has the fewest transports and the cheapest plans, and so more seeds.
 std::size_t seeds() { return world::get().ranks == 1 ? sized(8, 2) : world::get().ranks < 4 ? sized(2, 1) : 1; }
 
+// This comes first: once an MPI has been given device memory, CUDA may refuse a mapping.
+TEST_CASE("by default the ranks of a node map each other's memory, and others go through MPI") {
+  const world& w = world::get();
+  const scoped_variable setting("HIPBUF_MPI", nullptr);
+  CHECK(make_ring().transport() == (w.ranks == 1 ? "none" : "mapped"));
+  if (w.ranks < 3) return;
+  const std::string far = hipbuf::detail::messaging::mpi_takes_device_memory() ? "device" : "pinned";
+  watch.ranks_on_a_node = 2;
+  mpi::halo<1> ring = make_ring();
+  watch.ranks_on_a_node = 0;
+  CHECK(ring.transport() == (w.is_last() && w.rank % 2 == 0 ? far : "mapped," + far));
+  check_ring(ring);
+}
+
 TEST_CASE("a halo fills the ghost cells of fields of any types, memory and order") {
   on_each_transport([](std::size_t route) {
     for (std::size_t seed = 0; seed < seeds(); ++seed) {
@@ -150,7 +164,7 @@ TEST_CASE("a halo's sum adds each ghost cell to the cell that it mirrors") {
 
 TEST_CASE("a sum has the same bits on every transport") {
   const world& w = world::get();
-  std::vector<float> terms(5 * 5 * 5), first;
+  std::vector<float> terms(125), first;
   for (std::size_t i = 0; i < terms.size(); ++i)
     terms[i] = 1.0F / static_cast<float>(1 + i * i % 37 + static_cast<std::size_t>(w.rank));
   on_each_transport([&](std::size_t route) {
@@ -256,16 +270,18 @@ TEST_CASE("a peer gets one message, however many fields") {
   CHECK(ring.transport() == (w.ranks == 1 ? "none" : "pinned"));
 }
 
-TEST_CASE("by default the ranks of a node map each other's memory, and others go through MPI") {
+TEST_CASE("long messages arrive whole with the usual chunks") {
   const world& w = world::get();
-  SKIP_IF(w.ranks < 3, "it needs two nodes, one with two ranks");
-  const scoped_variable setting("HIPBUF_MPI", nullptr);
-  const std::string far = hipbuf::detail::messaging::mpi_takes_device_memory() ? "device" : "pinned";
-  watch.ranks_on_a_node = 2;
-  mpi::halo<1> ring = make_ring();
-  watch.ranks_on_a_node = 0;
-  CHECK(ring.transport() == (w.is_last() && w.rank % 2 == 0 ? far : "mapped," + far));
-  check_ring(ring);
+  SKIP_IF(slow_device, "the emulator has a fault in large downloads");
+  constexpr std::size_t n = 1'200'000;
+  const scoped_variable setting("HIPBUF_MPI", "pinned");
+  const hipbuf::stream s;
+  const auto mine = hipbuf::to_device(counting(n, w.rank));
+  device_buffer<int> own(n), theirs(n);
+  mpi::exchange x(MPI_COMM_WORLD);
+  x.send(mine, w.rank).receive(own, w.rank).send(mine, w.next()).receive(theirs, w.previous()).run(s);
+  CHECK((own.to_host(s) == counting(n, w.rank)));
+  CHECK((theirs.to_host(s) == counting(n, w.previous())));
 }
 
 TEST_CASE("a message may be longer than MPI can count") {
@@ -274,7 +290,7 @@ TEST_CASE("a message may be longer than MPI can count") {
   constexpr std::size_t n = (std::size_t{1} << 31U) / sizeof(int) + 1000;
   const hipbuf::stream s;
   device_buffer<int> values(n);
-  for (const char* const way : {"mapped", "pinned", w.takes_device_memory ? "device" : "mapped,pinned"}) {
+  for (const char* const way : {"", "pinned", w.takes_device_memory ? "device" : ""}) {
     const scoped_variable setting("HIPBUF_MPI", way);
     hipbuf::fill_async(values, w.rank == 0 ? 5 : -1, s);
     if (w.rank == 0) hipbuf::copy(counting(2000), values.last(2000), s);

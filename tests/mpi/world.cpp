@@ -41,8 +41,8 @@ class session : public world {
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &ranks);
     const char* const setting = std::getenv("HIPBUF_MPI");
-    takes_device_memory = hipbuf::platform() == "simulator" || hipbuf::detail::messaging::mpi_takes_device_memory() ||
-                          (setting != nullptr && contains(setting, "device"));
+    takes_device_memory = (setting != nullptr && contains(setting, "device")) || hipbuf::platform() == "simulator" ||
+                          hipbuf::detail::messaging::mpi_takes_device_memory();
     started_ = {MPI_COMM_WORLD, {.first = rank, .extents = 1}, {.periodic = {true}}};
     unstarted_ = mpi::exchange(MPI_COMM_WORLD);
     line_ = hipbuf::to_device(std::vector(3, 0));
@@ -52,7 +52,7 @@ class session : public world {
   session(const session&) = delete;
   session& operator=(const session&) = delete;
 
-  ~session() {
+  ~session() {  // NOLINT(bugprone-exception-escape): that would fail the test, as it should
     MPI_Finalize();
     const std::string refusal = mismatch(message_of<hipbuf::usage_error>([&] { started_.finish({}); }), "MPI_Finalize");
     if (watch.communicators == 0 && refusal == no_mismatch) return;

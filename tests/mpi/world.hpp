@@ -45,7 +45,7 @@ struct route {
 template <class Body>
 void on_each_transport(Body body) {
   const world& w = world::get();
-  std::vector<route> all{{"mapped", nullptr, 0}};
+  std::vector<route> all{{"", nullptr, 0}};
   if (w.ranks > 1) all.insert(all.end(), {{"pinned", nullptr, 0}, {"pinned", "40", 0}});
   if (w.ranks > 2) all.push_back({"mapped,pinned", "100", 2});
   if (w.ranks > 1 && w.takes_device_memory) all.push_back({"device", "24", 0});

@@ -17,6 +17,9 @@ enum class memory {
   pinned_copy,  ///< They use device memory, which is copied to and from pinned memory.
 };
 
+/// What the last exchange spent there.
+inline double time_in_mpi = 0;
+
 /// A buffer to send and one to receive.
 class messages {
  public:
@@ -36,7 +39,9 @@ class messages {
     double* const out = where_ == memory::device ? device_.data() : pinned_.data();
     if (copies) check(hipMemcpyAsync(out, packed(), n_ * sizeof(double), hipMemcpyDeviceToHost, s));
     check(hipStreamSynchronize(s));
+    const double start = MPI_Wtime();
     talk(out, out + n_);
+    time_in_mpi = MPI_Wtime() - start;
     if (copies) check(hipMemcpyAsync(to_unpack(), out + n_, n_ * sizeof(double), hipMemcpyHostToDevice, s));
   }
 
@@ -61,7 +66,7 @@ struct block {
 
 inline constexpr unsigned threads = 256, each = 4;
 
-__global__ void move_boxes(const move* moves, const block* blocks) {
+static __global__ void move_boxes(const move* moves, const block* blocks) {
   const block b = blocks[blockIdx.x];
   const move m = moves[b.move];
   double values[each] = {};
@@ -177,8 +182,8 @@ class halo {
 
 /// Turns blocks [peer][z][y][x] of `n` by `n` cells a plane into [z][x][peer][y]. The block of the rank `own` is read
 /// from the array that it was not packed from.
-__global__ void unpack_transposed(const double* blocks, const double* own_block, int own, double* to, unsigned n,
-                                  unsigned planes, unsigned peers) {
+static __global__ void unpack_transposed(const double* blocks, const double* own_block, int own, double* to, unsigned n,
+                                         unsigned planes, unsigned peers) {
   __shared__ double tile[32][33];
   const unsigned peer = blockIdx.z / planes, z = blockIdx.z % planes, x = blockIdx.x * 32, y = blockIdx.y * 32;
   const bool is_own = static_cast<int>(peer) == own;

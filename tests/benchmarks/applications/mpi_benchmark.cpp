@@ -85,6 +85,12 @@ std::map<std::string, double> race(harness::trial& t, const ways& all, int repea
     contenders.push_back(harness::on_all_ranks(name, name.find("pinned") != std::string::npos && is_large ? 3 : repeats,
                                                step, [&s] { s.synchronize(); }));
   }
+  // No pipeline can take less than the messages alone. The last of these ways has the fewest.
+  const auto last =
+      std::ranges::find_if(all.rbegin(), all.rend(), [](auto& w) { return w.first.starts_with("hand_pinned_copy"); });
+  contenders.push_back({"mpi_alone", [&] {
+                          return MPI_Barrier(MPI_COMM_WORLD), last->second(), s.synchronize(), by_hand::time_in_mpi;
+                        }});
   auto time = t.race(contenders);
   for (const char* const kind : {"hand", "hand_pinned", "hand_device"}) {
     double best = HUGE_VAL;

@@ -4,6 +4,7 @@
 #include <hipbuf/detail/mpi/pipeline.hpp>
 #include <hipbuf/detail/mpi/step.hpp>
 #include <list>
+#include <optional>
 
 namespace hipbuf::inline HIPBUF_RELEASE::detail::messaging {
 
@@ -15,6 +16,9 @@ class exchanger {
   /// Collective.
   exchanger(channel& on, const transport_settings& settings, int device, call_site where)
       : channel_(on), settings_(settings), device_(device), links_(on, settings, where) {}
+  exchanger(const exchanger&) = delete;
+  exchanger& operator=(const exchanger&) = delete;
+  ~exchanger() = default;
 
   /// Collective.
   void connect(std::vector<int> peers, call_site where) {
@@ -63,7 +67,7 @@ class exchanger {
       s = stream_of_call();
       scope.emplace(device_, where);
       require_usable(s, where);
-      s.wait(queued_, where);
+      follow_last_call(s, where);
       if (!peers_.empty()) packed_.synchronize(where);
       now.require_alive(where);
     });
@@ -79,7 +83,7 @@ class exchanger {
       for (; unpacked < stages; ++unpacked) run(work.unpack[unpacked], s, where);
       if (arrived != SIZE_MAX) return;
       if (now.adds()) work.added.run({"sum", &info_of(s), false, where, purpose::other});
-      queued_.record(s, where);
+      mark(queued_, s, where);
     });
     if (t) settle(s, t, where);
     t.raise_any();
@@ -116,11 +120,11 @@ class exchanger {
 
   void forget_work() noexcept {
     for (step& s : steps_) {
-      for (std::optional<step_work>& half : s.work) half.reset();
+      for (std::unique_ptr<step_work>& half : s.work) half.reset();
     }
   }
 
-  step_work& work_of_half(step& s) const { return s.work[links_.uses(way::mapped) ? half_ : 0].value(); }
+  step_work& work_of_half(step& s) const { return *s.work[links_.uses(way::mapped) ? half_ : 0]; }
 
   /// Takes all the memory that any step with these arrays needs.
   step_work& work_of(step& s, call_site where) {
@@ -141,8 +145,7 @@ class exchanger {
                 ? message_places{l.shared.outgoing(half), l.shared.incoming(half), max_bytes}
                 : message_places{pipeline_.out.for_kernels(i), pipeline_.in.for_kernels(i), settings_.stage()});
       }
-      s.work[half] = with_shortage_handler(
-          nullptr, where, [&](const stream_info*, bool) { return s.plan_work(places, device_, where); });
+      s.work[half] = std::make_unique<step_work>(s.plan_work(places, device_, where));
     }
     return work_of_half(s);
   }
@@ -153,20 +156,31 @@ class exchanger {
 
   /// What the rank sends itself comes last, while the messages travel.
   void pack(const step_work& work, const stream_ref& s, call_site where) {
-    s.wait(queued_, where);
+    follow_last_call(s, where);
     const std::size_t stages = std::max<std::size_t>(work.pack.size(), 1);
-    for (std::size_t k = 0; k < stages && !peers_.empty(); ++k) {
+    for (std::size_t k = 0; k < stages; ++k) {
       if (k < work.pack.size()) run(work.pack[k], s, where);
-      if (k == 0) packed_.record(s, where);
+      if (k == 0) mark(packed_, s, where);
       pipeline_.packed(k * settings_.stage(), k + 1 < stages ? (k + 1) * settings_.stage() : SIZE_MAX, s, where);
     }
     run(work.local, s, where);
-    queued_.record(s, where);
+    if (stages > 1 || work.local) mark(queued_, s, where);
+  }
+
+  void mark(event& e, const stream_ref& s, call_site where) {
+    e.record(s, where);
+    last_mark_ = &e;
+    last_stream_ = info_of(s);
+  }
+
+  /// A foreign stream's handle may stand for another by now.
+  void follow_last_call(const stream_ref& s, call_site where) const {
+    if (info_of(s) != last_stream_ || last_stream_.foreign()) s.wait(*last_mark_, where);
   }
 
   /// Waits for all work on the messages, so that the next step finds their memory free.
   void settle(const stream_ref& s, trouble& t, call_site where) const {
-    t.absorb([&] { queued_.synchronize(where); });
+    t.absorb([&] { last_mark_->synchronize(where); });
     t.absorb([&] { pipeline_.wait(where); });
     t.absorb([&] { s ? s.synchronize(where) : void(); });
   }
@@ -188,8 +202,10 @@ class exchanger {
   std::vector<array> arrays_;
   step* started_ = nullptr;
   unsigned half_ = 0;
-  event packed_;  ///< After the first stage.
-  event queued_;  ///< After all that the last call queued.
+  event packed_;                       ///< After the first stage.
+  event queued_;                       ///< After any more.
+  const event* last_mark_ = &queued_;  ///< After all that the last call queued,
+  stream_info last_stream_;            ///< and on this stream.
 };
 
 }  // namespace hipbuf::inline HIPBUF_RELEASE::detail::messaging

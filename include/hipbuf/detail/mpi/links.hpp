@@ -52,7 +52,7 @@ class links {
  public:
   /// Collective.
   links(channel& on, const transport_settings& settings, call_site where)
-      : channel_(on), maps_(settings.maps()), must_map_(settings.names(way::mapped)) {
+      : channel_(on), maps_(settings.maps()), must_map_(settings.must_map()) {
     int takes = settings.names(way::device) || (!settings.names(way::pinned) && mpi_takes_device_memory()) ? 1 : 0;
     check_mpi(MPI_Allreduce(MPI_IN_PLACE, &takes, 1, MPI_INT, MPI_MIN, on.comm()), "MPI_Allreduce", where);
     through_mpi_ = takes != 0 ? way::device : way::pinned;
@@ -133,7 +133,8 @@ class links {
     try_to_map(l, t, where, [&] { l.offered.handle = share_section(l.offered.mine.all(), 1, false, where); });
   }
 
-  /// HIP can refuse to share memory on a sound node. The two ranks then go through MPI, unless they were told not to.
+  /// HIP can refuse to share memory on a sound node, as CUDA does where an MPI still maps what was at that address. The
+  /// two ranks then go through MPI, unless they were told not to.
   template <class Action>
   void try_to_map(link& l, trouble& t, call_site where, Action action) const {
     t.attempt([&] {

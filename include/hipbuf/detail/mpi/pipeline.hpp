@@ -27,7 +27,7 @@ class message_row {
     statuses_.resize(each.size());
     // A kernel reaches a little pinned memory sooner than a copy does, but would hold up the stream for much.
     pinned_bytes_ = pinned ? total : 0;
-    device_bytes_ = !pinned || total > chunk_ ? total : 0;
+    device_bytes_ = !pinned || total > chunk_ / 16 ? total : 0;
     return pinned_bytes_ > pinned_.size() || device_bytes_ > device_.size();
   }
 
@@ -121,13 +121,14 @@ class pipeline {
     if (in.is_relayed() && !up_) up_.emplace(urgent, where);
   }
 
-  /// What is queued on `s` packs each message up to the first of these offsets, and then up to the second.
+  /// What is queued on `s` packs each message from the first of these offsets to the second. The caller waits for its
+  /// first stage before `run`.
   void packed(std::size_t before, std::size_t now, const stream_ref& s, call_site where) {
-    if (down_ && out.is_relayed()) down_->wait(s, where);
+    const stream_ref& last = down_ && out.is_relayed() ? *down_ : s;
+    if (out.is_relayed()) last.wait(s, where);
     for (std::size_t r = before / out.chunk(); r < std::min(out.rounds(), now / out.chunk()); ++r) {
-      const stream_ref& last = down_ && out.is_relayed() ? *down_ : s;
       if (out.is_relayed()) out.relay(r, true, last, where);
-      ready_[r].record(last, where);
+      if (out.is_relayed() || r != 0) ready_[r].record(last, where);
     }
   }
 
@@ -141,15 +142,18 @@ class pipeline {
           visit(i, peers.all()[i].peer, chunk.data, static_cast<int>(chunk.item_bytes));
       }
     };
-    for (std::size_t r = 0; r < in.rounds(); ++r) {
-      each_chunk(in, r, [&](std::size_t i, int peer, std::byte* data, int bytes) {
-        check_mpi(MPI_Irecv(data, bytes, MPI_BYTE, peer, data_tag, comm, in.request(i, r)), "MPI_Irecv", where);
+    // With all receives posted, an MPI may finish them in one call, and nothing would overlap.
+    constexpr std::size_t rounds_ahead = 2;
+    const auto expect = [&](std::size_t round) {
+      each_chunk(in, round, [&](std::size_t i, int peer, std::byte* data, int bytes) {
+        check_mpi(MPI_Irecv(data, bytes, MPI_BYTE, peer, data_tag, comm, in.request(i, round)), "MPI_Irecv", where);
       });
-    }
+    };
+    for (std::size_t r = 0; r < rounds_ahead; ++r) expect(r);
     bool sound = true;  // once the device has failed, empty chunks tell the peers
     const auto is_ready = [&](std::size_t round) {
       bool done = true;
-      sound = sound && t.absorb([&] { done = ready_[round].is_done(where); });
+      sound = sound && t.absorb([&] { done = (round == 0 && !out.is_relayed()) || ready_[round].is_done(where); });
       return done;
     };
     for (std::size_t posted = 0, sent = 0, received = 0; sent < out.rounds() || received < in.rounds();) {
@@ -169,7 +173,7 @@ class pipeline {
           if (up_ && in.is_relayed()) in.relay(received, false, *up_, where);
           if (received + 1 < in.rounds()) arrived((received + 1) * in.chunk());
         });
-        ++received;
+        expect(received++ + rounds_ahead);
       } else if (sent < posted && out.is_through(sent, where)) {
         ++sent;
       }

@@ -4,7 +4,7 @@
 #include <hipbuf/detail/batch/api.hpp>
 #include <hipbuf/detail/mpi/channel.hpp>
 #include <hipbuf/detail/mpi/sums.hpp>
-#include <optional>
+#include <memory>
 #include <span>
 
 namespace hipbuf::inline HIPBUF_RELEASE::detail::messaging {
@@ -34,7 +34,7 @@ struct step_work {
 
   std::vector<batch> pack;    ///< After stage k, the first k + 1 stages of each message are complete.
   std::vector<batch> unpack;  ///< Stage k needs that much.
-  batch local;                ///< What a rank sends itself.
+  batch local;                ///< What a rank sends itself, if that is long.
   sums added;                 ///< In place of `unpack` and `local`.
 
   template <class Visit>
@@ -61,7 +61,7 @@ class step {
             peer == rank ? peers.size() : magnitude(std::ranges::lower_bound(peers, peer) - peers.begin());
         result.push_back({part, link, append(terms_[link].*direction, part)});
       }
-      std::stable_sort(result.begin(), result.end(), [](const placed& a, const placed& b) { return a.link < b.link; });
+      std::ranges::sort(result, {}, [](const placed& p) { return std::pair(p.link, p.offset); });
       return result;
     };
     outgoing_ = lay_out(all.outgoing, &terms::out);
@@ -103,7 +103,7 @@ class step {
   }
 
   /// For each half of the inboxes. It goes when the messages move.
-  std::optional<step_work> work[2];
+  std::unique_ptr<step_work> work[2];
 
   /// The device is current.
   [[nodiscard]] step_work plan_work(std::span<const message_places> places, int device, call_site where) const {
@@ -126,7 +126,8 @@ class step {
     for (const placed& p : incoming_) {
       if (p.link == places.size()) {
         const array& from = own++->part;
-        adds_ ? w.added.add(from, p.part) : add(w.local, from, p.part);
+        adds_ ? w.added.add(from, p.part)
+              : add(terms_.back().out.bytes > short_copy ? w.local : at(w.pack, 0), from, p.part);
       } else if (const message_places& m = places[p.link]; adds_) {
         w.added.add(p.part.packed_in(m.in, p.offset), p.part);
       } else {
@@ -141,6 +142,9 @@ class step {
   }
 
  private:
+  /// Up to this size, what a rank sends itself delays the messages by less than a launch of its own would cost.
+  static constexpr std::size_t short_copy = 4 * mebibyte;
+
   struct placed {
     array part;
     std::size_t link;    ///< One past the peers for the rank itself.
@@ -198,7 +202,7 @@ class step {
     for (array& a : arrays_) update(a);
     for (placed& p : outgoing_) update(p.part);
     for (placed& p : incoming_) update(p.part);
-    for (std::optional<step_work>& w : work) {
+    for (const std::unique_ptr<step_work>& w : work) {
       if (!w) continue;
       w->each_batch([&](batch_members& b) { b.rebind(old, now); });
       w->added.rebind(old, now);

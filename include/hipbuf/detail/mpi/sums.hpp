@@ -35,8 +35,7 @@ class sums {
   /// Nothing is added afterwards. The device is current.
   void prepare(int device, call_site where) {
     index_ = {};
-    std::stable_sort(members_.begin(), members_.end(),
-                     [](const member& a, const member& b) { return a.launch < b.launch; });
+    std::ranges::sort(members_, {}, &member::launch);
     bool by_kernel = usable_kernels(sum_kernel_tables, where) != nullptr;
     for (const member& m : members_) {
       for (access a : {access{m.from.memory()}, access{m.to.memory(), true}}) {

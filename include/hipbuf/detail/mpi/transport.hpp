@@ -44,6 +44,10 @@ struct transport_settings {
 
   [[nodiscard]] bool names(way w) const noexcept { return named[static_cast<int>(w)]; }
   [[nodiscard]] bool maps() const noexcept { return names(way::mapped) || !(names(way::device) || names(way::pinned)); }
+  /// With no other way named, a failure to map is an error.
+  [[nodiscard]] bool must_map() const noexcept {
+    return names(way::mapped) && !names(way::device) && !names(way::pinned);
+  }
   /// What one launch packs of a message, and the chunk of one in device memory.
   [[nodiscard]] std::size_t stage() const noexcept { return 16 * chunk; }
 

@@ -14,7 +14,7 @@ add_executable(heat main.cpp)
 target_link_libraries(heat PRIVATE heat_solver)
 
 enable_testing()
-# heat_test(<name> <ranks> <argument>...). The sizes below divide by neither 2 nor 3.
+# heat_test(<name> <ranks> <argument>...). The size 11 divides by neither 2 nor 3.
 function(heat_test name ranks)
   add_test(NAME example.heat.${name} COMMAND
     "${MPIEXEC_EXECUTABLE}" ${MPIEXEC_NUMPROC_FLAG} ${ranks} ${MPIEXEC_PREFLAGS} $<TARGET_FILE:heat> ${ARGN})
@@ -27,7 +27,7 @@ endfunction()
 heat_test(1_rank 1 11 --verify)
 heat_test(3_ranks 3 11 --verify)
 heat_test(8_ranks 8 11 --verify)
-heat_test(coarsest_grid 1 4 --verify)
+heat_test(coarsest_grid 5 4 --verify) # which leaves one rank no cells
 heat_test(decayed_wave 1 8 --steps 200 --verify)
 heat_test(help 3 --help)
 set_tests_properties(example.heat.help PROPERTIES FAIL_REGULAR_EXPRESSION "usage:.*usage:")

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <hipbuf/hipbuf.hpp>
 
 namespace heat {
 
@@ -29,29 +28,44 @@ solver::solver(const domain& part, std::span<const double> values)
       halo_(part.comm, {part.origin, part.size}, {.width = 1, .periodic = {true, true, true}, .corners = false}),
       now_((size_[0] + 2) * (size_[1] + 2) * (size_[2] + 2)),
       next_(now_.size()) {
+  for (hipbuf::graph* shell : {&shell_, &next_shell_}) {
+    *shell = capture_shell();
+    std::swap(now_, next_);
+  }
   hipbuf::copy(hipbuf::view(values, size_[0], size_[1], size_[2]), cells(now_, own_cells()), stream_);
 }
 
 void solver::step() {
-  box rest = own_cells(), core = rest;  // the cells that need no ghost
-  for (std::size_t axis = 0; axis < 3; ++axis) {
-    core.low[axis] = std::min<std::size_t>(2, rest.high[axis]);
-    core.high[axis] = std::max(core.low[axis], size_[axis]);
-  }
-
   halo_.start(stream_, all_cells(now_));
-  update(core);
+  update(core());
   halo_.finish(stream_);
-
-  // The shell around the core, peeled off one axis at a time.
-  for (std::size_t axis = 0; axis < 3; ++axis) {
-    box below = rest, above = rest;
-    below.high[axis] = rest.low[axis] = core.low[axis];
-    above.low[axis] = rest.high[axis] = core.high[axis];
-    update(below);
-    update(above);
-  }
+  shell_.launch(stream_);
   std::swap(now_, next_);
+  std::swap(shell_, next_shell_);
+}
+
+// The cells that need no ghost.
+solver::box solver::core() const {
+  box b = own_cells();
+  for (std::size_t axis = 0; axis < 3; ++axis) {
+    b.low[axis] = std::min<std::size_t>(2, b.high[axis]);
+    b.high[axis] = std::max(b.low[axis], size_[axis]);
+  }
+  return b;
+}
+
+// Six thin launches, peeled off one axis at a time, cost less as one graph.
+hipbuf::graph solver::capture_shell() {
+  return hipbuf::capture(stream_, [&] {
+    box rest = own_cells();
+    for (std::size_t axis = 0; axis < 3; ++axis) {
+      box below = rest, above = rest;
+      below.high[axis] = rest.low[axis] = core().low[axis];
+      above.low[axis] = rest.high[axis] = core().high[axis];
+      update(below);
+      update(above);
+    }
+  });
 }
 
 void solver::update(const box& b) {

@@ -1,7 +1,7 @@
 // One rank's block of the heat equation, by forward Euler steps of the 7-point stencil.
 #pragma once
 
-#include <hipbuf/buffer.hpp>
+#include <hipbuf/hipbuf.hpp>
 #include <span>
 #include <vector>
 
@@ -37,6 +37,8 @@ class solver {
   [[nodiscard]] box own_cells() const { return {{1, 1, 1}, {size_[0] + 1, size_[1] + 1, size_[2] + 1}}; }
   [[nodiscard]] auto all_cells(auto& field) const { return field.view(size_[0] + 2, size_[1] + 2, size_[2] + 2); }
   [[nodiscard]] auto cells(auto& field, const box& b) const;
+  [[nodiscard]] box core() const;
+  [[nodiscard]] hipbuf::graph capture_shell();
   void update(const box& b);
 
   index3 size_;
@@ -44,6 +46,8 @@ class solver {
   hipbuf::mpi::halo<3> halo_;
   hipbuf::device_buffer<double> now_;
   hipbuf::device_buffer<double> next_;
+  hipbuf::graph shell_;  ///< Updates the cells around the core, from `now_` to `next_`.
+  hipbuf::graph next_shell_;
 };
 
 }  // namespace heat

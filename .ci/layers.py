@@ -30,6 +30,8 @@ EXTENSIONS = {
     "report": ["memory_holder"],
     "rtc": ["rtc/program_options"],
 }
+# This one is built on the public headers.
+ABOVE = "mpi"
 EXTENSION_WORDS = re.compile(r"(?<!worker_)pool|checker|checking|checked mode|\brtc\b|run-time compil", re.I)
 
 
@@ -44,12 +46,12 @@ def visible_from(layer: str) -> list[str]:
     core = list(CORE)
     if layer in CORE:
         return core[: core.index(layer) + 1]
-    return [*core, layer] if layer in EXTENSIONS else [*core, *EXTENSIONS, "public"]
+    return [*core, layer] if layer in EXTENSIONS else [*core, *EXTENSIONS, ABOVE, "public"]
 
 
 def faults_of(header: str, text: str, included: list[str]) -> list[str]:
     layer = layer_of(header)
-    if layer not in (*CORE, *EXTENSIONS, "public"):
+    if layer not in (*CORE, *EXTENSIONS, ABOVE, "public"):
         return [f"{header} is in no folder that .ci/layers.py knows"]
     faults = [
         f"{header} ({layer}) includes {h} ({layer_of(h)})" for h in included if layer_of(h) not in visible_from(layer)

@@ -8,10 +8,10 @@ import sys
 from pathlib import Path
 
 VERSION = re.compile(r"::inline HIPBUF_RELEASE")
-NAME = r"namespace (?:hipbuf::)?detail(?:::rtc)?"
+NAME = r"namespace (?:hipbuf::)?detail(?:::rtc|::messaging)?"
 DETAIL = re.compile(rf"^({NAME} \{{\n)(.*?)(^\}}  // {NAME}$)", re.M | re.S)
-BASES = "span_base|view_base|host_owner|basic_pool"
-BASE = re.compile(rf"(^(?:///[^\n]*\n)*template [^\n]*\nclass (?:{BASES}) [^\n]*\{{$.*?^\}};$)", re.M | re.S)
+BASES = "span_base|view_base|host_owner|basic_pool|plan_base"
+BASE = re.compile(rf"(^(?:///[^\n]*\n)*(?:template [^\n]*\n)?class (?:{BASES}) [^\n]*\{{$.*?^\}};$)", re.M | re.S)
 
 
 def bases_only(namespace: re.Match[str]) -> str:

@@ -15,7 +15,9 @@ sim::resources settled() {
   return sim::live();
 }
 
-TEST_CASE("a step with arrays that the plan has seen allocates nothing") {
+TEST_CASE("a step with arrays that the plan has seen allocates no memory of HIP's") {
+  world::get();
+  SKIP_IF(hipbuf::checked(), "checked mode allocates for itself");
   on_each_transport([](std::size_t) {
     const hipbuf::stream s;
     mpi::halo<1> ring = make_ring();
@@ -33,7 +35,7 @@ TEST_CASE("a step with arrays that the plan has seen allocates nothing") {
     step();
     const std::size_t before = made();
     for (int i = 0; i < 3; ++i) step();
-    CHECK((made() == before || hipbuf::checked()));
+    CHECK(made() == before);
   });
 }
 
@@ -92,13 +94,14 @@ TEST_CASE("whichever call of HIP fails on one rank, no rank hangs, gets wrong ce
     auto line = hipbuf::to_device(std::vector(6, cell(w.rank)));
     for (int n = 1, reached = 1; reached != 0; n += 1 + n / 200) {
       hipbuf::fill(line, cell(w.rank));
-      mpi::halo<1> ring = make_ring();
+      mpi::halo<1> ring;
       if (w.is_last()) sim::fail_call(static_cast<std::size_t>(n));
-      const bool failed = message_of<hipbuf::error>([&] { ring.run(s, line); }).has_value();
+      const bool made = !message_of<hipbuf::error>([&] { ring = make_ring(); });
+      const bool ran = made && !message_of<hipbuf::error>([&] { ring.run(s, line); });
       sim::stop_failing();
       reached = w.is_last() && !sim::failed_call().empty() ? 1 : 0;
-      if (!failed) CHECK((line.to_host(s).front() == cell(w.previous())));
-      check_ring(ring, n);
+      if (ran) CHECK((line.to_host(s).front() == cell(w.previous())));
+      if (made) check_ring(ring, n);
       MPI_Allreduce(MPI_IN_PLACE, &reached, 1, MPI_INT, MPI_MAX, MPI_COMM_WORLD);
     }
   });

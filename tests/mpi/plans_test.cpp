@@ -249,6 +249,21 @@ TEST_CASE("steps follow each other with no wait, over swapped buffers and a pool
   });
 }
 
+TEST_CASE("a plan goes on when the stream of its last step has gone, or is being captured") {
+  const world& w = world::get();
+  mpi::halo<1> ring = make_ring();
+  auto line = hipbuf::to_device(std::vector(6, w.rank));
+  const hipbuf::stream captured = non_blocking(), s = non_blocking();
+  {
+    const foreign_stream raw;
+    ring.run(raw.ref(), line);
+    raw.ref().synchronize();
+  }
+  ring.run(captured, line);
+  (void)hipbuf::capture(captured, [&] { CHECK_NOTHROW(ring.run(s, line)); });
+  CHECK(line.to_host(s).back() == w.next());
+}
+
 TEST_CASE("other calls of MPI, and other plans, may come between start and finish") {
   on_each_transport([](std::size_t) {
     mpi::halo<1> outer = make_ring(), inner = make_ring();

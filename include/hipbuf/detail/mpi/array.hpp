@@ -14,7 +14,7 @@ template <class T>
 consteval element_kind element_kind_of() {
   constexpr number_type number = number_type_of<T>();
   if (number.bytes == 0) return element_kind::other;
-  if (number.bytes != sizeof(T)) return element_kind::complex;
+  if (number.bytes != sizeof(T)) return number.floating ? element_kind::complex : element_kind::other;
   if (number.floating) return element_kind::floating;
   return std::is_signed_v<T> ? element_kind::signed_integer : element_kind::unsigned_integer;
 }

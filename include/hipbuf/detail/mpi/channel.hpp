@@ -2,7 +2,8 @@
 //
 // A rank never waits to send a note. Its last to each peer says that its plan is gone, and it goes on receiving, at
 // later chances, until it has that note from each peer. So a peer that still steps gets an error and no hang, and the
-// communicator is freed with no message left in it.
+// communicator is freed with no message left in it. Ranks so call MPI_Comm_free at different times, which relies on its
+// being local, as the standard expects of implementations.
 #pragma once
 
 #include <hipbuf/detail/mpi/trouble.hpp>

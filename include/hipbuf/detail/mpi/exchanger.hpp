@@ -68,7 +68,7 @@ class exchanger {
       scope.emplace(device_, where);
       require_usable(s, where);
       follow_last_call(s, where);
-      if (!peers_.empty()) packed_.synchronize(where);
+      if (!peers_.empty()) wait_for(packed_, where);
       now.require_alive(where);
     });
     if (t) abandon({}, t, where);
@@ -167,20 +167,33 @@ class exchanger {
     if (stages > 1 || work.local) mark(queued_, s, where);
   }
 
+  /// AMD reads an event's stream, and the program may destroy a foreign one. So a stream of the plan's stands in.
   void mark(event& e, const stream_ref& s, call_site where) {
-    e.record(s, where);
+    const stream_ref* on = &s;
+    if (info_of(s).foreign()) {
+      on = stand_in_ ? &*stand_in_ : &stand_in_.emplace(stream_options{"messages", 1, true}, where);
+      on->wait(s, where);
+    }
+    e.record(*on, where);
     last_mark_ = &e;
-    last_stream_ = info_of(s);
+    last_stream_ = info_of(*on);
   }
 
-  /// A foreign stream's handle may stand for another by now.
   void follow_last_call(const stream_ref& s, call_site where) const {
-    if (info_of(s) != last_stream_ || last_stream_.foreign()) s.wait(*last_mark_, where);
+    if (info_of(s) != last_stream_)
+      is_readable(where) ? s.wait(*last_mark_, where) : synchronize_device(device_, where);
   }
+
+  void wait_for(const event& e, call_site where) const {
+    is_readable(where) ? e.synchronize(where) : synchronize_device(device_, where);
+  }
+
+  /// Whether the marks may be waited for. On AMD they may not while their stream is being captured.
+  [[nodiscard]] bool is_readable(call_site where) const { return !events_are_unreadable(last_stream_, where); }
 
   /// Waits for all work on the messages, so that the next step finds their memory free.
   void settle(const stream_ref& s, trouble& t, call_site where) const {
-    t.absorb([&] { last_mark_->synchronize(where); });
+    if (!t.absorb([&] { wait_for(*last_mark_, where); })) t.absorb([&] { synchronize_device(device_, where); });
     t.absorb([&] { pipeline_.wait(where); });
     t.absorb([&] { s ? s.synchronize(where) : void(); });
   }
@@ -202,6 +215,7 @@ class exchanger {
   std::vector<array> arrays_;
   step* started_ = nullptr;
   unsigned half_ = 0;
+  std::optional<stream> stand_in_;
   event packed_;                       ///< After the first stage.
   event queued_;                       ///< After any more.
   const event* last_mark_ = &queued_;  ///< After all that the last call queued,

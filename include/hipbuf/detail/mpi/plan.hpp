@@ -29,9 +29,9 @@ class plan {
     exchanger_.connect(std::move(peers), where);
     // A step with no arrays finds out which peers can map each other's memory.
     channel_->together(where, [&] {
-      const stream_ref s(nullptr, device::current(where), where);
-      start([&](std::vector<array>&) { return s; }, false, where);
-      finish([&] { return s; }, where);
+      const auto null_stream = [&] { return stream_ref(nullptr, device::current(where), where); };
+      start([&](std::vector<array>&) { return null_stream(); }, false, where);
+      finish(null_stream, where);
     });
   }
 

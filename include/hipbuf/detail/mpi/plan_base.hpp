@@ -26,7 +26,7 @@ void list_array(std::vector<array>& arrays, X&& x) {
   static_assert(std::is_trivially_copyable_v<typename view::value_type>, "hipbuf: elements must be trivially copyable");
   static_assert(!Written || !std::is_const_v<typename view::element_type>, "hipbuf: the array is const");
   static_assert(lasting<X>, "hipbuf: a temporary owner cannot be exchanged");
-  static_assert(!Adds || number_type_of<typename view::value_type>().bytes != 0,
+  static_assert(!Adds || element_kind_of<typename view::value_type>() != element_kind::other,
                 "hipbuf: only integers, floats, doubles and complex numbers can be summed");
   arrays.push_back(array_of(x, Written));
 }
@@ -55,8 +55,8 @@ class plan_base {
  public:
   /// Waits on the host for the messages, and queues the rest on `s`, which may be another stream than that of `start`.
   /// Later work on `s` sees what was received.
-  /// @throws usage_error if a peer disagrees on the shapes or types, or has destroyed its plan; hazard_error if an
-  /// array has been freed since `start`; and whatever a peer's `start` threw.
+  /// @throws usage_error if a peer disagrees on the shapes or types, or has destroyed its plan; hazard_error if the
+  /// library's owner of an array has let go of it since `start`; and whatever a peer's `start` threw.
   void finish(const stream_ref& s, call_site where = call_site::here()) {
     made(where).finish([&] { return s; }, where);
   }

@@ -85,6 +85,7 @@ std::size_t seeds() { return world::get().ranks == 1 ? sized(8, 2) : world::get(
 // This comes first: once an MPI has been given device memory, CUDA may refuse a mapping.
 TEST_CASE("by default the ranks of a node map each other's memory, and others go through MPI") {
   const world& w = world::get();
+  SKIP_IF(slow_device, "the emulator cannot share memory");
   const scoped_variable setting("HIPBUF_MPI", nullptr);
   CHECK(make_ring().transport() == (w.ranks == 1 ? "none" : "mapped"));
   if (w.ranks < 3) return;
@@ -167,12 +168,12 @@ TEST_CASE("a sum has the same bits on every transport") {
   std::vector<float> terms(125), first;
   for (std::size_t i = 0; i < terms.size(); ++i)
     terms[i] = 1.0F / static_cast<float>(1 + i * i % 37 + static_cast<std::size_t>(w.rank));
-  on_each_transport([&](std::size_t route) {
+  on_each_transport([&](std::size_t) {
     const hipbuf::stream s;
     auto charge = hipbuf::to_device(terms);
     mpi::halo<3>(MPI_COMM_WORLD, {{w.rank, 0, 0}, {1, 1, 1}}, {.width = 2, .periodic = {true, true, true}})
         .sum(s, charge.view(5, 5, 5));
-    if (route == 0) first = charge.to_host(s);
+    if (first.empty()) first = charge.to_host(s);
     CHECK(first != terms);
     CHECK(charge.to_host(s) == first);
   });

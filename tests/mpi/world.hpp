@@ -51,6 +51,7 @@ void on_each_transport(Body body) {
   if (w.ranks > 1 && w.takes_device_memory) all.push_back({"device", "24", 0});
   if (w.ranks > 2 && w.takes_device_memory) all.push_back({"mapped,device", nullptr, 2});
   for (std::size_t i = 0; i < all.size(); ++i) {
+    if (slow_device && w.ranks > 1 && std::string_view(all[i].setting) != "pinned") continue;  // it cannot share memory
     CAPTURE(w.rank, all[i].setting, i);
     const scoped_variable setting("HIPBUF_MPI", all[i].setting), chunk("HIPBUF_MPI_CHUNK", all[i].chunk);
     watch.ranks_on_a_node = all[i].ranks_on_a_node;

@@ -76,6 +76,7 @@ class index_call {
     const std::size_t word = copy_.adds.bytes != 0 ? copy_.adds.bytes : bits & -bits;
     const std::size_t words = copy_.element / word;
     const std::shared_ptr<fault_slot> slot = slot_for(op);
+    const access& values = op.accesses.back();
     index_work work{copy_.values.data,
                     nullptr,
                     nullptr,
@@ -86,12 +87,12 @@ class index_call {
                     static_cast<unsigned>(copy_.index_bytes),
                     copy_.is_signed,
                     copy_.scatters,
+                    copy_.adds.floating,
+                    values.kind == memory_kind::device && values.device == op.stream.device,
                     call_,
                     ++calls,
                     slot->claim(),
                     slot->notice()};
-    work.floating = copy_.adds.floating;
-    work.local = op.accesses.back().kind == memory_kind::device && op.accesses.back().device == op.stream.device;
     const std::size_t most = std::max<std::size_t>(1, (std::size_t{1} << 30U) / words);  // the kernel counts in 31 bits
     for (; work.first < count_; work.first += most) {
       work.indices = copy_.indices.data + work.first * copy_.index_bytes;

@@ -54,16 +54,16 @@ struct index_work {
   unsigned index_bytes;
   bool is_signed;
   bool scatters;
+  bool floating;  ///< For a scatter that adds, whose words are numbers.
+  bool local;     ///< The values are in this device's own memory.
   faulty_call call;
   unsigned long long number;
   fault_claim* claim;
   fault_notice* notice;
   unsigned pass = 0;   ///< Of a scatter of elements of several words.
   unsigned group = 1;  ///< The threads that share each element in that pass: a power of two.
-  // For a scatter that adds, whose words are numbers:
-  bool floating = false;
-  bool local = false;  ///< The values are in this device's own memory.
 };
+static_assert(sizeof(index_work) <= 128, "nvcc reads a larger parameter in a way that slows a gather by a seventh");
 
 /// An element of this many bytes holds an aligned word of four, wherever it lies.
 inline constexpr unsigned holds_aligned_word = 7;

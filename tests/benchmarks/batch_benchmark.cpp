@@ -198,7 +198,7 @@ void race_graph(trial& t) {
                       on_stream("raw", 20, s, [&] { check(hipGraphLaunch(raw, s.native())); }),
                       on_stream("issued", 20, s, step)});
   t.at_most("time/raw", time["hipbuf"] / time["raw"], 1.05);
-  t.at_least("speed/issued", time["issued"] / time["hipbuf"], 2.9);
+  t.at_least("speed/issued", time["issued"] / time["hipbuf"], 3);
   check(hipGraphExecDestroy(raw));
   check(hipGraphDestroy(graph));
   hipbuf::fill(field, 0);

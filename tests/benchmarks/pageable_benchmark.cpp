@@ -81,7 +81,7 @@ void race_size(trial& t, std::size_t bytes, bool up, bool bound) {
   if (bound) return;
   if (bytes == 1 << 20) t.at_least("rate/hipMemcpy", times["hipMemcpy"] / times["hipbuf"], 1.5);
   if (bytes == 4 << 20) t.at_least("rate/pinned", times["pinned"] / times["hipbuf"], 0.55);
-  if (bytes == gibibyte) t.at_least("rate/pinned", times["pinned"] / times["hipbuf"], up ? 0.8 : 0.64);
+  if (bytes == gibibyte) t.at_least("rate/pinned", times["pinned"] / times["hipbuf"], up ? 0.8 : 0.75);
 }
 
 // The peer makes its vector as a program would, and then has the library's copy.
@@ -102,7 +102,7 @@ void race_to_host(trial& t, std::size_t bytes) {
   };
   auto times = t.race({{"hipbuf", [&] { return timed([&] { return part.to_host(); }); }},
                        {"new_vector", [&] { return timed(into_new_vector); }}});
-  t.at_least("rate/new_vector", times["new_vector"] / times["hipbuf"], 2.45);
+  t.at_least("rate/new_vector", times["new_vector"] / times["hipbuf"], 2.5);
 }
 
 // Four uploads of 256 MiB, each on a stream of its own.
@@ -122,7 +122,7 @@ void race_threads(trial& t) {
   };
   auto times =
       t.race({{"threads", [&] { return seconds(1, together); }}, {"in_turn", [&] { return seconds(1, in_turn); }}});
-  t.at_most("time/in_turn", times["threads"] / times["in_turn"], 1.03);
+  t.at_most("time/in_turn", times["threads"] / times["in_turn"], 1);
   hipbuf::fill(m.device, 0);
   together();
   hipbuf::copy(m.device.first(4 * n), m.target);

@@ -159,7 +159,7 @@ void race_churn(trial& t, unsigned threads) {
   }
   auto times = t.race(contenders);
   t.verify(ours[0]->disjoint());
-  t.at_least("speed/best", best_peer(times) / times["hipbuf"], threads == 1 ? 7 : 190);
+  t.at_least("speed/best", best_peer(times) / times["hipbuf"], threads == 1 ? 7 : 240);
   if (threads > 1) t.at_most("cost/alone", times["hipbuf"] / times["hipbuf_alone"], 1.5);
 }
 
@@ -170,7 +170,7 @@ void race_many_blocks(trial& t) {
   team few = make_team(nullptr, 1, 64, mebibyte / 4);
   auto times = t.race({churning("100000_live", many, 400'000), churning("64_live", few, 400'000)});
   t.verify(many[0]->disjoint());
-  t.at_most("many/few", times["100000_live"] / times["64_live"], 3.4);  // the records leave the cache
+  t.at_most("many/few", times["100000_live"] / times["64_live"], 3);
 }
 
 __global__ void touch(char* block, int* counter) {

@@ -72,7 +72,7 @@ void race_small(harness::trial& t, bool copies) {
   };
   auto time = t.race({{"fortran", [&] { return s.synchronize(), harness::seconds(1, from_fortran) / repeats; }},
                       {"cpp", [&] { return s.synchronize(), harness::seconds(repeats, from_cpp); }}});
-  t.at_most("ns more", 1e9 * (time["fortran"] - time["cpp"]), 170);
+  t.at_most("ns more", 1e9 * (time["fortran"] - time["cpp"]), 150);
   small_finish();
 }
 

@@ -132,8 +132,7 @@ void race(harness::trial& t, std::size_t n) {
   auto time = t.race({harness::on_all_ranks(
                           "hipbuf", steps, [&] { ours.step(); }, [&] { ours.synchronize(); }),
                       harness::on_all_ranks("raw", steps, [&] { raw.step(); }, [&] { raw.synchronize(); })});
-  t.at_most("of raw HIP's time", time["hipbuf"] / time["raw"],
-            n <= 64 ? 1.1 : 1);  // small steps are the ranks' turns on a shared GPU
+  t.at_most("of raw HIP's time", time["hipbuf"] / time["raw"], 1);
   t.verify(std::ranges::equal(ours.values(), raw.values(), [](double a, double b) { return std::abs(a - b) < 1e-9; }));
 }
 

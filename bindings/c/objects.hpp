@@ -191,7 +191,7 @@ struct loan_object {
 };
 using loans = handle_table<loan_object>;
 
-/// An exchange, a halo or a redistribution, whose kinds are in mpi.cpp.
+/// An exchange, a halo or a redistribution, whose type is in mpi/plans.hpp.
 struct plan_object {
   static constexpr unsigned number = 11;
   static constexpr const char *noun = "plan", *ended = "destroyed";

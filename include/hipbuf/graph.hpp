@@ -1,5 +1,9 @@
 /// @file
 /// Capturing a step once, and launching it as a whole.
+///
+/// Some runtimes refuse more than the library does during any capture, which gives a usage_error too: making a
+/// managed_buffer, the first allocation of a `malloc_async` pool, and on AMD waiting for an event that was recorded on
+/// the stream before its capture.
 #pragma once
 
 #include <concepts>

@@ -1,5 +1,9 @@
 // The library's own kernels. Each device-compiled file has a private copy and registers it, so nothing with linkage
 // differs between such a file and a plain one. With HIPBUF_KERNELS_COMPILED it asks for the copy in cmake/kernels.cpp.
+//
+// Where both sides of a copy have the same order, each thread moves the widest word that the alignment allows. Long
+// rows that are not aligned are shifted into words of 16 bytes. Everything else goes in tiles through shared memory,
+// where words of up to 4 bytes are read 16 bytes at a time and written in groups.
 #pragma once
 
 #include <bit>

@@ -26,7 +26,7 @@ struct border : block {
 };
 
 /// An idle device block of an arena is free for any work queued on the arena's stream from now on; any other idle
-/// block is free, full stop. Locks are taken in the order pool, `fence_lock`, `lock`.
+/// block is free, full stop. Locks are taken in the order pool, `fence_lock`, the peak_meter's, `lock`.
 struct alignas(64) arena {
   spin_lock lock;                   ///< Guards down to `lists`.
   bool frees_through_pool = false;  ///< Its stream or its pool is gone, or the pool caps its idle bytes.

@@ -9,7 +9,8 @@ function(hipbuf_add_mpi_test name ranks target)
     # Open MPI 4 and 5 would refuse more ranks than cores, and the root user of a container.
     ENVIRONMENT HIPBUF_SIM_DEVICES=4 OMPI_MCA_rmaps_base_oversubscribe=1
       PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1)
-  set_tests_properties(mpi.${name} mpi.${name}.checked PROPERTIES PROCESSORS ${ranks}) # ranks spin while they wait
+  set_tests_properties(mpi.${name} mpi.${name}.checked PROPERTIES PROCESSORS ${ranks} # ranks spin while they wait
+    ENVIRONMENT_MODIFICATION "LSAN_OPTIONS=path_list_append:suppressions='${CMAKE_CURRENT_SOURCE_DIR}/leaks.supp'")
 endfunction()
 
 set(sources world.cpp boxes_test.cpp plans_test.cpp mistakes_test.cpp)

@@ -22,6 +22,7 @@ class peak_meter {
   template <class HandOver>
   void remove(arena& a, HandOver hand_over) noexcept {
     const std::lock_guard hold(lock_);
+    if (next_ == a.turn) ++next_;
     arenas_.erase(a.turn);
     hand_over();
   }
@@ -31,13 +32,16 @@ class peak_meter {
     const std::size_t used = a.used;
     if (a.successor != nullptr || used <= a.allowance) return;
     const std::size_t lack = used - a.allowance;
-    arenas_.splice(arenas_.begin(), arenas_, a.turn);  // the last to have asked is the likeliest to have some to spare
-    std::size_t found = 0;
-    for (auto other = std::next(arenas_.begin()); other != arenas_.end() && found < lack; ++other) {
+    // Streams that are busy at once ask least often if they give in turn.
+    if (next_ == arenas_.end()) next_ = arenas_.begin();
+    arena& in_turn = **next_++;
+    std::size_t found = &in_turn != &a ? take_unused(in_turn, lack) : 0;
+    // Among many that are not, the last to have searched is the likeliest to have some to spare.
+    if (found < lack) arenas_.splice(arenas_.begin(), arenas_, a.turn);
+    for (auto other = std::next(arenas_.begin()); found < lack && other != arenas_.end(); ++other) {
       found += take_unused(**other, lack - found);
     }
     peak_ += lack - std::min(lack, found);
-
     a.allowance += std::max(lack, found);
   }
 
@@ -64,8 +68,9 @@ class peak_meter {
     return taken;
   }
 
-  spin_lock lock_;
+  alignas(64) spin_lock lock_;
   std::list<arena*> arenas_;
+  std::list<arena*>::iterator next_ = arenas_.end();
   std::size_t peak_ = 0;
 };
 

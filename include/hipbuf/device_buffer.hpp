@@ -41,12 +41,12 @@ class device_buffer : public detail::basic_buffer<T, detail::memory_kind::device
   /// `n` elements from the default pool or resource of the stream's device, valid in the order of `s` and freed in that
   /// order.
   /// @throws usage_error if `s` is empty, or the pool would have to grow while raw HIP is capturing `s`.
-  device_buffer(detail::count n, const stream_ref& s)
+  [[gnu::always_inline]] device_buffer(detail::count n, const stream_ref& s)
       : base(n, info_of(s), default_source(base::open(s, n.where).device, n.where)) {}
 
   /// The same from that pool.
   /// @throws usage_error also if the pool and the stream are on different devices.
-  device_buffer(detail::count n, const stream_ref& s, memory_pool& pool)
+  [[gnu::always_inline]] device_buffer(detail::count n, const stream_ref& s, memory_pool& pool)
       : base(n, base::open(s, n.where), source_of(pool, n.where)) {}
 
   /// The same from a resource, which the buffer keeps alive.

@@ -61,11 +61,13 @@ class basic_buffer : public buffer_base<T, Kind> {
     take({allocate_plain(Kind, asked), n, asked.device}, n);
   }
 
-  /// `n` elements from a stream-ordered source, on a stream that is open.
-  basic_buffer(count n, const stream_info& s, memory_source& source) {
-    const request asked = request_for(n, s.device, &s);
-    take({allocate_owned(source, asked), n, asked.device}, n);
-  }
+  /// `n` elements from a stream-ordered source, on a stream that is open. It is inlined, and allocates before there is
+  /// a buffer to destroy, so that a temporary stays in registers.
+  [[gnu::always_inline]] basic_buffer(count n, const stream_info& s, memory_source& source)
+      : basic_buffer(source, request_for(n, s.device, &s), n.value) {}
+  [[gnu::always_inline]] basic_buffer(memory_source& source, const request& asked, std::size_t n)
+      : basic_buffer(new_room{allocate_owned(source, asked), n, asked.device}) {}
+  explicit basic_buffer(const new_room& room) noexcept { take(room, room.capacity); }
   // NOLINTEND(bugprone-crtp-constructor-accessibility)
 
   /// For a buffer that holds nothing.

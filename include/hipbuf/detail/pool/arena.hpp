@@ -7,6 +7,7 @@
 #include <hipbuf/detail/memory/owner_index.hpp>
 #include <hipbuf/detail/pool/fences.hpp>
 #include <hipbuf/detail/pool/free_lists.hpp>
+#include <hipbuf/detail/runtime/stream_points.hpp>
 #include <list>
 #include <memory>
 #include <mutex>
@@ -83,7 +84,7 @@ struct alignas(64) arena {
   }
 
   /// Makes a block idle that only this arena's stream has used. False, with nothing done, if its pool must see to that.
-  bool take_back(block& b) noexcept {
+  [[gnu::flatten]] bool take_back(block& b) noexcept {
     const std::lock_guard hold(lock);
     if (frees_through_pool || b.attention != 0 || kind != memory_kind::device) return false;
     --live;
@@ -142,6 +143,7 @@ struct alignas(64) arena {
     b->share = this;
     b->kind = kind;
     b->device = device;
+    b->made_at = latest_point(stream);
     b->begin_life();
     ++live;
     ++served;

@@ -44,6 +44,22 @@ inline std::size_t bytes_if_packed_alike(const hipbuf_view& a, const hipbuf_view
                                                                                                                : 0;
 }
 
+/// The library's pinned memory that has this byte, or null. Programs copy from the same few places again and again, so
+/// a thread keeps its answers.
+inline allocation* pinned_memory_at(const std::byte* address) {
+  struct answer {
+    const std::byte* address;
+    std::size_t changes;
+    allocation* record;
+  };
+  static constinit thread_local answer known[32] = {};
+  answer& a = known[reinterpret_cast<std::uintptr_t>(address) * 0x9E3779B97F4A7C15U >> 59U];
+  owner_index& index = pinned_memory();
+  if (const std::size_t now = index.changes(); a.address != address || a.changes != now)
+    a = {address, now, index.find(address, address + 1)};
+  return a.record;
+}
+
 /// A view as the library takes it: checked, without its axes of length 1, and holding its buffer for the call.
 class checked_view {
  public:
@@ -121,7 +137,7 @@ class checked_view {
   }
 
   [[gnu::always_inline]] void identify(const std::byte* begin, const std::byte* end, call_site where) {
-    if (allocation* const pinned = pinned_memory().find(memory_.data, memory_.data + 1)) {
+    if (allocation* const pinned = pinned_memory_at(memory_.data)) {
       // A tag spares a second search. Checked mode has more to say of a bare address.
       if (active_observer() == nullptr && pinned->base <= begin && end <= pinned->end()) {
         memory_.tag = {pinned, pinned->generation.load(std::memory_order_relaxed)};

@@ -188,6 +188,25 @@ static void graphs_of_addresses(hipbuf_stream s) {
   WORKS(hipbuf_free(empty));
 }
 
+/* Only pinned memory can be captured, which shows what an address is taken for each time. */
+static void address_pinned_and_unpinned(hipbuf_stream s) {
+  const hipbuf_buffer none = {0};
+  int values[3] = {1, 2, 3};
+  hipbuf_buffer b, region;
+  hipbuf_graph graph;
+  WORKS(hipbuf_buffer_allocate(3, sizeof(int), NULL, &b));
+  const hipbuf_view from = list(none, values, 3), to = list(b, NULL, 3);
+  WORKS(hipbuf_buffer_pin(values, 3, sizeof(int), NULL, &region));
+  WORKS(hipbuf_graph_begin(s, &graph));
+  WORKS(hipbuf_copy_async(&from, &to, s));
+  WORKS(hipbuf_graph_destroy(graph));
+  WORKS(hipbuf_buffer_free(region));
+  WORKS(hipbuf_graph_begin(s, &graph));
+  REFUSED(HIPBUF_USAGE_ERROR, "pageable", hipbuf_copy_async(&from, &to, s));
+  WORKS(hipbuf_graph_destroy(graph));
+  WORKS(hipbuf_buffer_free(b));
+}
+
 static void sums_and_loans(hipbuf_stream s) {
   const hipbuf_buffer none = {0};
   int start[6] = {10, 20, 1, 1, 3, 4}, found[6];
@@ -237,6 +256,7 @@ int main(int argc, char** argv) {
   addresses_are_tracked(s);
   resizing_and_reports(s);
   graphs_of_addresses(s);
+  address_pinned_and_unpinned(s);
   sums_and_loans(s);
   bad_handles(s);
   WORKS(hipbuf_stream_destroy(s));

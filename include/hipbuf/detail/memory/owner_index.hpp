@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <hipbuf/detail/base/relaxed_count.hpp>
 #include <hipbuf/detail/memory/address_index.hpp>
 #include <hipbuf/detail/memory/lookup_cache.hpp>
 #include <hipbuf/detail/memory/operation.hpp>
@@ -48,7 +49,11 @@ class owner_index {
   void remove(const allocation& record) noexcept {
     const std::lock_guard lock(lock_);
     for (address_index& level : levels_) level.erase(record);
+    changes_ += 1;
   }
+
+  /// While this stays the same, so do the answers of `find`. It takes no lock.
+  [[nodiscard]] std::size_t changes() const noexcept { return changes_; }
 
   /// The first memory that shares a byte with the range, or null. Of nested ones it is the innermost.
   allocation* find(const std::byte* begin, const std::byte* end) {
@@ -102,8 +107,9 @@ class owner_index {
   }
 
  private:
-  static void insert(address_index& level, allocation& record) {
+  void insert(address_index& level, allocation& record) {
     level.insert(record);
+    changes_ += 1;
     const auto begin = reinterpret_cast<std::uintptr_t>(record.base);
     for (std::uintptr_t low = lowest_listed; begin < low && !lowest_listed.compare_exchange_weak(low, begin);) {
     }
@@ -123,6 +129,7 @@ class owner_index {
   }
 
   spin_lock lock_;
+  relaxed_count changes_;
   std::vector<address_index> levels_ = std::vector<address_index>(1);  ///< Each lies inside the one before.
   lookup_cache cache_;
 };

@@ -83,6 +83,40 @@ TEST_CASE("one rank that runs out of memory is named on the others, and the plan
   CHECK(settled() == before);
 }
 
+TEST_CASE("a step with new arrays asks the out-of-memory handler for its tables") {
+  on_each_transport([&](std::size_t) {
+    mpi::halo<1> ring = make_ring();
+    const hipbuf::stream s;
+    const int mine = world::get().rank;
+    auto first = hipbuf::to_device(std::vector(6, mine)), line = first.clone();
+    ring.run(s, first);
+    int asked = 0;
+    hipbuf::set_out_of_memory_handler([&](hipbuf::device, std::size_t) { return sim::stop_failing(), ++asked == 1; });
+    sim::fail_all("hipMalloc", hipErrorOutOfMemory);
+    CHECK_NOTHROW(ring.run(s, line));
+    sim::stop_failing();
+    hipbuf::set_out_of_memory_handler({});
+    CHECK(asked == 1);
+    CHECK(line.to_host(s) == std::vector{world::get().previous(), mine, mine, mine, mine, world::get().next()});
+  });
+}
+
+TEST_CASE("a step whose stream the out-of-memory handler destroys is refused") {
+  SKIP_IF(world::get().ranks != 1, "peers would each report another's failure");
+  mpi::halo<1> ring = make_ring();
+  hipbuf::stream s;
+  const std::vector cells{0, 1, 2, 3, 4, 5};
+  auto first = hipbuf::to_device(cells), second = first.clone();
+  ring.run(s, first);
+  hipbuf::set_out_of_memory_handler(
+      [&](hipbuf::device, std::size_t) { return sim::stop_failing(), s = hipbuf::stream(), true; });
+  sim::fail_all("hipMalloc", hipErrorOutOfMemory);
+  CHECK_REFUSED(hipbuf::usage_error, "has been destroyed", ring.run(s, second));
+  hipbuf::set_out_of_memory_handler({});
+  CHECK(second.to_host() == cells);
+  check_ring(ring);
+}
+
 TEST_CASE("whichever call of HIP fails on one rank, no rank hangs, gets wrong cells or leaks") {
   const world& w = world::get();
   SKIP_IF(w.ranks != 2 || hipbuf::checked(), "two ranks have every path");

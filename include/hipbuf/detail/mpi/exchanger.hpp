@@ -145,7 +145,9 @@ class exchanger {
                 ? message_places{l.shared.outgoing(half), l.shared.incoming(half), max_bytes}
                 : message_places{pipeline_.out.for_kernels(i), pipeline_.in.for_kernels(i), settings_.stage()});
       }
-      s.work[half] = std::make_unique<step_work>(s.plan_work(places, device_, where));
+      with_shortage_handler(nullptr, where, [&](const stream_info*, bool) {
+        s.work[half] = std::make_unique<step_work>(s.plan_work(places, device_, where));
+      });
     }
     return work_of_half(s);
   }
@@ -156,6 +158,7 @@ class exchanger {
 
   /// What the rank sends itself comes last, while the messages travel.
   void pack(const step_work& work, const stream_ref& s, call_site where) {
+    require_open(info_of(s), where);  // the out-of-memory handler may have destroyed it
     follow_last_call(s, where);
     const std::size_t stages = std::max<std::size_t>(work.pack.size(), 1);
     for (std::size_t k = 0; k < stages; ++k) {
@@ -171,7 +174,8 @@ class exchanger {
   void mark(event& e, const stream_ref& s, call_site where) {
     const stream_ref* on = &s;
     if (info_of(s).foreign()) {
-      on = stand_in_ ? &*stand_in_ : &stand_in_.emplace(stream_options{"messages", 1, true}, where);
+      on = stand_in_ ? &*stand_in_
+                     : &stand_in_.emplace(stream_options{"messages", helper_streams::background, true}, where);
       on->wait(s, where);
     }
     e.record(*on, where);

@@ -3,6 +3,7 @@
 
 #include <hipbuf/detail/base/function_ref.hpp>
 #include <hipbuf/detail/mpi/links.hpp>
+#include <hipbuf/detail/runtime/helper_streams.hpp>
 #include <hipbuf/stream.hpp>
 #include <optional>
 
@@ -115,8 +116,7 @@ class pipeline {
   /// Makes what a step with these rows needs, besides their memory. The device is current.
   void prepare(call_site where) {
     ready_.resize(std::max(ready_.size(), out.rounds()));
-    // On AMD, streams of the program's priority could share a queue with its long kernel.
-    const stream_options urgent{.name = "messages", .priority = -1, .non_blocking = true};
+    const stream_options urgent{.name = "messages", .priority = helper_streams::urgent, .non_blocking = true};
     if (out.is_relayed() && !down_) down_.emplace(urgent, where);
     if (in.is_relayed() && !up_) up_.emplace(urgent, where);
   }

@@ -7,11 +7,7 @@
 namespace hipbuf::inline HIPBUF_RELEASE::detail::c {
 namespace {
 
-std::string shape_text(const hipbuf_view& v) {
-  std::string text;
-  for (int axis = 0; axis < v.rank; ++axis) text += (axis != 0 ? ", " : "") + std::to_string(v.extents[axis]);
-  return "[" + text + "]";
-}
+std::string shape_text(const hipbuf_view& v) { return list_text(v.extents, static_cast<std::size_t>(v.rank)); }
 
 /// Checks the two sides of a copy, and gives their sections to `spans` if both are packed alike, or else to `views`.
 template <class Spans, class Views>

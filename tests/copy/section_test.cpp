@@ -214,7 +214,7 @@ TEST_CASE("views of rank 0 copy one element, and views of rank 1 copy to and fro
   hipbuf::fill(grid.slice(0, 1), 9);
   hipbuf::copy(std::vector{7, 8}, grid.slice(whole, 2));
   CHECK(buffer.to_host() == std::vector{0, 9, 7, 3, 4, 8});
-  CHECK_REFUSED(bounds_error, "extents (1) into one of (2)", hipbuf::copy(std::vector{7}, grid.slice(whole, 2)));
+  CHECK_REFUSED(bounds_error, "extents [1] into one of [2]", hipbuf::copy(std::vector{7}, grid.slice(whole, 2)));
   CHECK_THROWS_AS(hipbuf::copy(hipbuf::device_view<int, 0>(), grid.slice(0, 0)), bounds_error);
 }
 
@@ -222,9 +222,9 @@ TEST_CASE("unequal extents are refused with both shapes, and nothing is written"
   const auto values = testing::counting(24);
   auto buffer = hipbuf::to_device(std::vector<int>(24, -1));
   const auto source = hipbuf::view(values, 4, 6);
-  CHECK_REFUSED(bounds_error, "extents (4, 6) into one of (6, 4)", hipbuf::copy(source, buffer.view(6, 4)));
+  CHECK_REFUSED(bounds_error, "extents [4, 6] into one of [6, 4]", hipbuf::copy(source, buffer.view(6, 4)));
   CHECK_REFUSED(bounds_error, "section_test.cpp:", hipbuf::copy(source, buffer.view(4, 5)));
-  CHECK_REFUSED(bounds_error, "(0, 6) into one of (0, 4)", hipbuf::copy(hipbuf::view(values, 0, 6), buffer.view(0, 4)));
+  CHECK_REFUSED(bounds_error, "[0, 6] into one of [0, 4]", hipbuf::copy(hipbuf::view(values, 0, 6), buffer.view(0, 4)));
   CHECK(buffer.to_host() == std::vector<int>(24, -1));
 }
 

@@ -32,6 +32,14 @@ namespace hipbuf::inline HIPBUF_RELEASE::detail {
   return line != 0 ? format(" at %s:%u", file, line) : format(*file != '\0' ? " at \"%s\"" : "%s", file);
 }
 
+/// "[2, 3, 4]".
+template <class Integer>
+[[gnu::cold]] std::string list_text(const Integer* numbers, std::size_t n) {
+  std::string text = "[";
+  for (std::size_t i = 0; i < n; ++i) text += format(i == 0 ? "%lld" : ", %lld", static_cast<long long>(numbers[i]));
+  return text + "]";
+}
+
 /// A size as people read it: "512 B", "6.0 GiB".
 struct byte_text {
   [[gnu::cold]] explicit byte_text(std::size_t bytes) noexcept {

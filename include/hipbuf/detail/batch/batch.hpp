@@ -83,7 +83,7 @@ class batch final : public batch_members {
 
   void require_apart(const access& fresh, const call_options& how) const {
     index_.each_near(fresh.memory, fresh.writes, [&](std::size_t i) {
-      const verdict v = i < sides_.size() ? overlap(sides_[i].memory, fresh.memory, overlap_budget) : verdict::no;
+      const verdict v = i < sides_.size() ? overlap(sides_[i].memory, fresh.memory) : verdict::no;
       if (v == verdict::no) return;
       require_current({sides_[i].memory}, how);
       fail<bounds_error>(how.where, "the %s to add %s the %s of member %zu, and the copies of a batch have no order",

@@ -185,14 +185,7 @@ inline void enqueue_section_fill(const operation& op, const void* value) {
   op.on_host ? fill() : enqueue_host_task(make_host_task(fill), op.stream, op.where);
 }
 
-/// How long the search for shared elements may go on, in steps.
-inline constexpr std::size_t overlap_budget = 1'000'000;
-
-[[gnu::cold]] inline std::string extents_text(const section& s) {
-  std::string text = "(";
-  for (std::size_t i = 0; i < s.rank; ++i) text += format(i == 0 ? "%zu" : ", %zu", s.extents[i]);
-  return text + ")";
-}
+[[gnu::cold]] inline std::string extents_text(const section& s) { return list_text(s.extents, s.rank); }
 
 /// Refuses a copy between sections of one rank unless their extents are equal and nothing overlaps. False if they are
 /// empty, as one of rank 0 is that has no address.
@@ -209,8 +202,8 @@ inline bool check_sections(const section& from, const section& to, const call_op
     fail<bounds_error>(how.where, "%s of extents %s whose %s%s", how.name, extents_text(to).c_str(), fault,
                        v == verdict::yes ? "" : ", for all that a bounded search could tell");
   };
-  refuse_unless_no(repeats(to, overlap_budget), "destination repeats elements");
-  refuse_unless_no(overlap(from, to, overlap_budget), "source and destination overlap");
+  refuse_unless_no(repeats(to), "destination repeats elements");
+  refuse_unless_no(overlap(from, to), "source and destination overlap");
   return true;
 }
 
@@ -222,7 +215,7 @@ inline void copy_section(const section& from, const section& to, const call_opti
 }
 
 inline void fill_section(const section& to, const void* value, const call_options& how) {
-  if (repeats(to, overlap_budget) != verdict::no) {
+  if (repeats(to) != verdict::no) {
     fail<bounds_error>(how.where, "%s of extents %s whose destination repeats elements", how.name,
                        extents_text(to).c_str());
   }

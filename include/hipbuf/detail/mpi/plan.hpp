@@ -152,14 +152,10 @@ class plan {
     bool same = a.axes == wanted.axes;
     for (std::size_t i = 0; i < wanted.axes; ++i) same = same && as_signed(a.extents[i]) == wanted.extents[i];
     if (same || box.empty()) return;
-    const auto text = [](const auto& extents, std::size_t n) {
-      std::string all;
-      for (std::size_t i = 0; i < n; ++i) all += (i == 0 ? "" : ", ") + std::to_string(extents[i]);
-      return all;
-    };
-    fail<bounds_error>(where, "array number %zu has the extents [%s], and the box%s needs [%s]", number + 1,
-                       text(a.extents, a.axes).c_str(), request_.kind == plan_kind::halo ? " with its ghost cells" : "",
-                       text(wanted.extents, wanted.axes).c_str());
+    fail<bounds_error>(where, "array number %zu has the extents %s, and the box%s needs %s", number + 1,
+                       list_text(std::data(a.extents), a.axes).c_str(),
+                       request_.kind == plan_kind::halo ? " with its ghost cells" : "",
+                       list_text(std::data(wanted.extents), wanted.axes).c_str());
   }
 
   [[nodiscard]] transfers transfers_of(std::span<const array> arrays, bool adds, call_site where) const {

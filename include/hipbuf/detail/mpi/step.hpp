@@ -184,7 +184,7 @@ class step {
     for (std::size_t i = 0; i < arrays_.size(); ++i) {
       const array& a = arrays_[i];
       if (a.bytes() == 0) continue;
-      if (a.written && repeats(a.memory(), 1'000'000) != verdict::no)
+      if (a.written && repeats(a.memory()) != verdict::no)
         fail<bounds_error>(where, "array number %zu of the exchange is written, and repeats elements", i + 1);
       index.each_near(a.memory(), a.written, [&](std::size_t other) {
         if (!may_overlap(a, arrays_[other])) return;

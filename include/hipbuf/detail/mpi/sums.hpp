@@ -15,7 +15,7 @@
 namespace hipbuf::inline HIPBUF_RELEASE::detail::messaging {
 
 inline bool may_overlap(const array& a, const array& b) noexcept {
-  return overlap(a.memory(), b.memory(), 1'000'000) != verdict::no;
+  return overlap(a.memory(), b.memory()) != verdict::no;
 }
 
 /// Those whose destinations are apart share a launch, so no atomics are needed.

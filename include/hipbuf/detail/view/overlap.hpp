@@ -75,8 +75,11 @@ class bounded_sum {
   std::size_t budget_ = 0;
 };
 
+/// How long the search for shared elements may go on, in steps.
+inline constexpr std::size_t overlap_budget = 1'000'000;
+
 /// Whether two sections that are not empty share a byte.
-inline verdict overlap(const section& a, const section& b, std::size_t budget) noexcept {
+inline verdict overlap(const section& a, const section& b, std::size_t budget = overlap_budget) noexcept {
   if (a.end() <= b.begin() || b.end() <= a.begin()) return verdict::no;
   // Counting up from the lowest byte of one and down from the highest of the other, they meet if they share one.
   bounded_sum sum;
@@ -88,7 +91,7 @@ inline verdict overlap(const section& a, const section& b, std::size_t budget) n
 }
 
 /// Whether two indices of a section that is not empty name one element.
-inline verdict repeats(const section& s, std::size_t budget) noexcept {
+inline verdict repeats(const section& s, std::size_t budget = overlap_budget) noexcept {
   std::size_t order[max_rank];
   for (std::size_t i = 0; i < s.rank; ++i) order[i] = i;
   // In std::sort, GCC 16 warns of indices that only a longer array reaches.

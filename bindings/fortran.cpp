@@ -99,14 +99,15 @@ int hipbuf_f_describe_class_(const gnu_descriptor* given, const std::size_t* bit
 bool hipbuf_f_has_allocatables_(const gnu_class* element) { return element->type->finalize != nullptr; }
 // NOLINTEND(readability-identifier-naming)
 
-int hipbuf_f_allocate(array* self, descriptor shape, descriptor lower, int type, std::size_t element, int memory,
-                      std::uint64_t stream, std::uint64_t pool, const char* name, std::uint64_t* scope, bool replaces) {
+[[gnu::flatten]] int hipbuf_f_allocate(array* self, descriptor shape, descriptor lower, int type, std::size_t element,
+                                       int memory, std::uint64_t stream, std::uint64_t pool, const char* name,
+                                       std::uint64_t* scope, bool replaces) {
   return status_for(name != nullptr ? name : self->name, [&](call_site where) {
     if (!replaces) require_no_owner(*self, where);
     const integers extents = integers_of(shape, "shape", where), bounds = integers_of(lower, "lower", where);
     array trial;  // a failure must leave `self` as it is
     trial.view.element = element;
-    const std::size_t bytes = set_shape(trial, extents, bounds, where);
+    set_shape(trial, extents, bounds, where);
     const char* const label = name != nullptr ? c::lasting_text(name) : replaces ? self->name : nullptr;
     const allocation_options options(memory, stream, pool, label);
     hipbuf_buffer buffer{};
@@ -114,12 +115,7 @@ int hipbuf_f_allocate(array* self, descriptor shape, descriptor lower, int type,
     const std::uint64_t owner = scope != nullptr ? the_scopes().add(*scope, buffer) : 0;
     if (replaces && self->holds == owned && is_live(*self)) call(where, hipbuf_buffer_free, self->view.buffer);
     start_view(self->view, nullptr, element, extents.size);
-    for (int axis = 0; axis < extents.size; ++axis) {
-      self->view.extents[axis] = trial.view.extents[axis];
-      self->view.strides[axis] = trial.view.strides[axis];
-      self->lower[axis] = trial.lower[axis];
-    }
-    self->room = bytes;
+    self->room = set_shape(*self, extents, bounds, where);
     self->view.buffer = buffer;
     self->name = label;
     self->scope = owner;

@@ -33,17 +33,15 @@ class owner_index {
   /// False if part of it is listed already.
   bool add_apart(allocation& record) {
     const std::lock_guard lock(lock_);
-    if (levels_[0].find(record.base, record.end()) != nullptr) return false;
-    insert(levels_[0], record);
-    return true;
+    return insert_apart(levels_[0], record);
   }
 
   void add(allocation& record) {
     const std::lock_guard lock(lock_);
-    std::size_t depth = 0;
-    while (depth < levels_.size() && levels_[depth].find(record.base, record.end()) != nullptr) ++depth;
-    if (depth != 0) cache_.clear();
-    insert(depth < levels_.size() ? levels_[depth] : levels_.emplace_back(), record);
+    for (std::size_t depth = 0; !insert_apart(levels_[depth], record); ++depth) {
+      cache_.clear();
+      if (depth + 1 == levels_.size()) levels_.emplace_back();
+    }
   }
 
   void remove(const allocation& record) noexcept {
@@ -107,8 +105,8 @@ class owner_index {
   }
 
  private:
-  void insert(address_index& level, allocation& record) {
-    level.insert(record);
+  bool insert_apart(address_index& level, allocation& record) {
+    if (!level.insert_apart(record)) return false;
     changes_ += 1;
     const auto begin = reinterpret_cast<std::uintptr_t>(record.base);
     for (std::uintptr_t low = lowest_listed; begin < low && !lowest_listed.compare_exchange_weak(low, begin);) {
@@ -116,6 +114,7 @@ class owner_index {
     const std::uintptr_t end = begin + record.bytes;
     for (std::uintptr_t high = highest_listed; end > high && !highest_listed.compare_exchange_weak(high, end);) {
     }
+    return true;
   }
 
   allocation* smallest_around(const std::byte* begin, const std::byte* end, bool chunks_too) const noexcept {

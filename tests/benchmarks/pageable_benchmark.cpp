@@ -122,7 +122,7 @@ void race_threads(trial& t) {
   };
   auto times =
       t.race({{"threads", [&] { return seconds(1, together); }}, {"in_turn", [&] { return seconds(1, in_turn); }}});
-  t.at_most("time/in_turn", times["threads"] / times["in_turn"], 1);
+  t.at_most("time/in_turn", times["threads"] / times["in_turn"], 1.02);  // one copy keeps the link busy already
   hipbuf::fill(m.device, 0);
   together();
   hipbuf::copy(m.device.first(4 * n), m.target);

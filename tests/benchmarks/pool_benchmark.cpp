@@ -159,7 +159,7 @@ void race_churn(trial& t, unsigned threads) {
   }
   auto times = t.race(contenders);
   t.verify(ours[0]->disjoint());
-  t.at_least("speed/best", best_peer(times) / times["hipbuf"], threads == 1 ? 7 : 240);
+  t.at_least("speed/best", best_peer(times) / times["hipbuf"], threads == 1 ? 7.8 : 240);
   if (threads > 1) t.at_most("cost/alone", times["hipbuf"] / times["hipbuf_alone"], 1.5);
 }
 

@@ -113,14 +113,15 @@ inline bool may_be_allocated(const void* address) noexcept {
 }
 
 /// gfortran finds the start of a section of strings of deferred length by the length that they had when the caller
-/// began. The descriptor of `names(2:)` is then that of a whole array, for every kind of dummy. A temporary is filled
-/// rightly.
+/// began, and nothing in the descriptor shows it. A temporary is filled rightly, but no dummy that takes every type
+/// forces one for strings alone. So this lets through only what looks like a plain array of constant size.
 [[gnu::noinline]] inline void check_gnu_strings(const array& a, call_site where) {
-  if ((a.doubts & unsure_place) != 0 || count_of(a.view) == 0 || !may_be_allocated(a.view.address)) return;
+  if ((a.doubts & unsure_place) != 0 || count_of(a.view) == 0) return;
+  if (is_contiguous(a.view) && !may_be_allocated(a.view.address)) return;
   fail<usage_error>(where,
-                    "gfortran gives a wrong address for a section of strings of deferred length, and any allocated "
-                    "array of strings may be one; use an array of constant size and length, or pass their bytes from "
-                    "c_f_pointer(c_loc(names), bytes, [n]), or on the device use wrap_address");
+                    "gfortran gives a wrong address for a section of strings of deferred length, and strings that are "
+                    "allocated or not contiguous may be one; add a substring range, as in names(2:)(1:n) for a "
+                    "variable n, or on the device use wrap_address");
 }
 
 /// Reads a `type(*)` argument. A section of components comes as a temporary, which gfortran copies back.

@@ -15,9 +15,9 @@
   call d%copy_from(form, stat=stat, errmsg=message); call refused(hipbuf_usage_error, reason); call wipe(); \
   call d%copy_to(form, stat=stat, errmsg=message); call refused(hipbuf_usage_error, reason); call check_download()
 #ifdef __GFORTRAN__
-#define ALLOCATED_WORDS(form) REFUSED(form, words(:size(form)), 'strings of deferred length')
+#define DOUBTFUL_WORDS(form) REFUSED(form, words(:size(form)), 'strings of deferred length')
 #else
-#define ALLOCATED_WORDS(form) WORDS(form)
+#define DOUBTFUL_WORDS(form) WORDS(form)
 #endif
 
 module forms
@@ -181,8 +181,13 @@ contains
   end subroutine
 
   subroutine strings()
+    integer :: n
+
+    n = len(short)
     WORDS(short)
-    WORDS(short(5:2:-1))
+    WORDS(short(3:5))
+    DOUBTFUL_WORDS(short(5:2:-1))
+    WORDS(short(5:2:-1)(1:n))
     WORDS(people%last)
     WORDS(people(2:4)%last)
     WORDS(long(:)(3:6))
@@ -190,6 +195,18 @@ contains
   end subroutine
 
   !> gfortran places a section of these by the length that they had on entry.
+  subroutine pointers_to_strings()
+    character(:), pointer :: p(:)
+
+    p => short
+    WORDS(p)
+    DOUBTFUL_WORDS(p(6:1:-1))
+    DOUBTFUL_WORDS(p(2::2))
+    WORDS(p(2:)(1:4))
+    WORDS(p(6:1:-1)(1:4))
+    WORDS(p(2::2)(1:len(p)))
+  end subroutine
+
   subroutine allocated_strings()
     character(:), allocatable, target :: local(:)
     character(:), pointer :: p(:)
@@ -199,11 +216,12 @@ contains
     type(hipbuf_copy_batch) :: batch
 
     p => deferred
-    ALLOCATED_WORDS(deferred)
-    ALLOCATED_WORDS(deferred(2:))
-    ALLOCATED_WORDS(deferred(6:1:-1))
-    ALLOCATED_WORDS(p(3:4))
+    DOUBTFUL_WORDS(deferred)
+    DOUBTFUL_WORDS(deferred(2:))
+    DOUBTFUL_WORDS(deferred(6:1:-1))
+    DOUBTFUL_WORDS(p(3:4))
     WORDS(deferred(2:)(1:4))
+    WORDS(deferred(6:1:-1)(1:len(deferred)))
 
     allocate (local(6), source=words)
     call d%reallocate(2, mold=back)
@@ -219,7 +237,7 @@ contains
     if (is_gfortran) call refused(hipbuf_usage_error, 'strings of deferred length')
     call batch%destroy()
 
-    ! What the message says to write instead.
+    ! Their bytes need no temporary.
     local(:) = words
     address = c_loc(local)
     call c_f_pointer(address, bytes, [24])
@@ -327,6 +345,7 @@ program forms_test
   call complex_parts()
   call associate_names()
   call strings()
+  call pointers_to_strings()
   call allocated_strings()
   y => points%y
   call dummies(matrix(2, :), plain, points, y)

@@ -99,6 +99,7 @@ int hipbuf_f_describe_class_(const gnu_descriptor* given, const std::size_t* bit
 bool hipbuf_f_has_allocatables_(const gnu_class* element) { return element->type->finalize != nullptr; }
 // NOLINTEND(readability-identifier-naming)
 
+/// A pooled allocation is so short that fortran_benchmark shows calls, and a copy of the whole of `trial`.
 [[gnu::flatten]] int hipbuf_f_allocate(array* self, descriptor shape, descriptor lower, int type, std::size_t element,
                                        int memory, std::uint64_t stream, std::uint64_t pool, const char* name,
                                        std::uint64_t* scope, bool replaces) {

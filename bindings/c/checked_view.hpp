@@ -3,6 +3,7 @@
 
 #include <bit>
 #include <hipbuf/detail/memory/locate.hpp>
+#include <hipbuf/detail/memory/lookup_cache.hpp>
 
 #include "objects.hpp"
 
@@ -53,7 +54,7 @@ inline allocation* pinned_memory_at(const std::byte* address) {
     allocation* record;
   };
   static constinit thread_local answer known[32] = {};
-  answer& a = known[reinterpret_cast<std::uintptr_t>(address) * 0x9E3779B97F4A7C15U >> 59U];
+  answer& a = known[hash_of(address, 5)];
   owner_index& index = pinned_memory();
   if (const std::size_t now = index.changes(); a.address != address || a.changes != now)
     a = {address, now, index.find(address, address + 1)};

@@ -10,6 +10,11 @@
 
 namespace hipbuf::inline HIPBUF_RELEASE::detail {
 
+/// A number of `bits` bits, which differs for addresses that are near or that are aligned alike.
+inline std::size_t hash_of(const std::byte* address, unsigned bits = 24) noexcept {
+  return reinterpret_cast<std::uintptr_t>(address) * 0x9E3779B97F4A7C15U >> (64U - bits);
+}
+
 /// A hash table, whose entries go out of date with their tags. So a free need not touch it. Its owner locks it.
 class lookup_cache {
  public:
@@ -48,10 +53,6 @@ class lookup_cache {
 
   [[nodiscard]] bool is_valid(const entry& e) const noexcept {
     return e.epoch == epoch_ && is_current({e.record, e.generation});
-  }
-
-  static std::size_t hash_of(const std::byte* address) noexcept {
-    return reinterpret_cast<std::uintptr_t>(address) * 0x9E3779B97F4A7C15U >> 40U;
   }
 
   entry& slot_for(const std::byte* address) noexcept {

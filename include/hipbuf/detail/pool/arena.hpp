@@ -84,6 +84,7 @@ struct alignas(64) arena {
   }
 
   /// Makes a block idle that only this arena's stream has used. False, with nothing done, if its pool must see to that.
+  /// It is flattened as `pool::do_allocate` is.
   [[gnu::flatten]] bool take_back(block& b) noexcept {
     const std::lock_guard hold(lock);
     if (frees_through_pool || b.attention != 0 || kind != memory_kind::device) return false;

@@ -40,7 +40,7 @@ double graph_of(std::size_t members) {
 
 void race(trial& t, std::size_t members, const std::function<double(std::size_t)>& build) {
   auto time = t.race({{"all", [&] { return build(members); }}, {"a_tenth", [&] { return build(members / 10); }}});
-  t.at_most("time/a_tenth", time["all"] / time["a_tenth"], 17);  // larger indices leave the cache
+  t.at_most("time/a_tenth", time["all"] / time["a_tenth"], 17);
 }
 
 }  // namespace

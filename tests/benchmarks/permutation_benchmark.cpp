@@ -7,9 +7,6 @@
 
 namespace {
 
-// Short rows between ghost cells reach no more, since the memory must read the sectors at their ends.
-constexpr double least_share = 0.35, least_gain = 0.85;
-
 using harness::trial;
 using hipbuf::check;
 
@@ -102,13 +99,15 @@ void race(trial& t, const permutation& p, bool is_counted) {
   auto time = t.race({ours[0], ours[1], ours[2], harness::on_stream("contiguous", 10, s, contiguous)});
 
   t.figure("element", static_cast<double>(p.element));
-  t.at_least("rate/contiguous", time["contiguous"] / time["hipbuf"], least_share);
+  // Short rows between ghost cells reach no more, since the memory must read the sectors at their ends.
+  const bool has_ghosts = p.destination_ghosts != 0;
+  t.at_least("rate/contiguous", time["contiguous"] / time["hipbuf"], has_ghosts ? 0.35 : 0.55);
   t.at_most("batch/alone", time["batch"] / time["hipbuf"], 1.1);
   const auto jax = peer_time(p.name() + "/jax"), torch = peer_time(p.name() + "/torch");
   if (jax && torch) {
     t.figure("jax", *jax);
     t.figure("torch", *torch);
-    t.at_least("rate/best_peer", std::min(*jax, *torch) / time["hipbuf"], least_gain);
+    t.at_least("rate/best_peer", std::min(*jax, *torch) / time["hipbuf"], has_ghosts ? 0.85 : 0.9);
     if (is_counted) all.gains.push_back(std::min(*jax, *torch) / time["hipbuf"]);
   }
   if (!is_counted) return;
@@ -123,14 +122,14 @@ void sum_up(trial& t) {
   for (std::vector<double>* list : {&all.shares, &all.gains, &all.batch_times, &all.piece_times})
     std::ranges::sort(*list);
   t.at_least("median rate/contiguous", all.shares[all.shares.size() / 2], 0.85);
-  t.at_least("least rate/contiguous", all.shares.front(), least_share);
+  t.figure("least rate/contiguous", all.shares.front());
   t.at_most("median pieces/alone", all.piece_times[all.piece_times.size() / 2], 1.1);
   t.at_most("most batch/alone", all.batch_times.back(), 1.1);
   if (all.gains.empty()) return;
   double mean = 0;
   for (const double gain : all.gains) mean += std::log(gain) / static_cast<double>(all.gains.size());
   t.at_least("geometric mean rate/best_peer", std::exp(mean), 1.15);
-  t.at_least("least rate/best_peer", all.gains.front(), least_gain);
+  t.figure("least rate/best_peer", all.gains.front());
 }
 
 }  // namespace

@@ -64,6 +64,7 @@ contains
   subroutine intrinsic_types()
     logical :: flags(3)
     character(3) :: words(2)
+    integer :: n
     complex(c_float) :: numbers(2)
     real(c_long_double) :: long(2)
     type(hipbuf_array) :: d
@@ -76,8 +77,9 @@ contains
     call refused(hipbuf_usage_error, 'integer(4)')
     call d%reallocate([2], mold=words)
     call d%copy_from(['one', 'two'])
-    call d%copy_to(words)
-    call check(all(words == ['one', 'two']), 'character elements')
+    n = len(words)
+    call d%copy_to(words(2:1:-1)(1:n))
+    call check(all(words == ['two', 'one']), 'character elements')
     call d%reallocate([2], mold=numbers)
     call d%copy_from([1.0_dp, 2.0_dp], stat=stat, errmsg=message)
     call refused(hipbuf_usage_error, 'complex(4), and the other real(8)')

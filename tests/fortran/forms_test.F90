@@ -220,6 +220,7 @@ contains
     DOUBTFUL_WORDS(deferred(2:))
     DOUBTFUL_WORDS(deferred(6:1:-1))
     DOUBTFUL_WORDS(p(3:4))
+    WORDS(deferred(:)(1:len(deferred)))
     WORDS(deferred(2:)(1:4))
     WORDS(deferred(6:1:-1)(1:len(deferred)))
 
